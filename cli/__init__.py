@@ -1,0 +1,1 @@
+"""The `arrayhouse` command: parse, call `Warehouse`, print."""

@@ -1,0 +1,1 @@
+"""Tables, public views, the format version and migrations."""

@@ -1,0 +1,1 @@
+"""File readers, storage, runs, figures and reports, behind the `Warehouse` class."""

@@ -1,0 +1,28 @@
+"""Expected failures, and the phrasing that their messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ArrayhouseError(Exception):
+    """A failure that the user can mend; the message gives the cause and the remedy."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """The first few of `names`, and how many more there are."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return (", ".join(texts[:most]) or "none") + more
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> ArrayhouseError:
+    """The error for a name that is not among `known`, with the likeliest meant first."""
+    choices = list(known)
+    if not choices:
+        return ArrayhouseError(f"There is no {kind} '{name}', nor any other yet.")
+    by_case = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(name.casefold(), by_case, n=1)
+    hint = f" (did you mean '{by_case[close[0]]}'?)" if close else ""
+    return ArrayhouseError(
+        f"There is no {kind} '{name}'{hint}; choose from {listing(choices, 30)}."
+    )
