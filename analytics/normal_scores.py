@@ -1,0 +1,68 @@
+"""Normal scores: each value replaced by the normal quantile of its rank."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from arrayhouse.analytics.arrays import Floats, Integers
+
+# Columns copied out together: enough to use whole cache lines of a C-order matrix.
+_COLUMNS_PER_BLOCK = 32
+
+
+def average_ranks(values: Floats) -> Floats:
+    """Rank a vector from 1. Ties share their mean rank; NaN stays NaN and is not counted."""
+    positions, steps = _half_steps(values)
+    ranks = np.full(len(values), np.nan)
+    ranks[positions] = 1 + steps / 2
+    return ranks
+
+
+def normal_scores(values: Floats, pooled: bool = False) -> Floats:
+    """Return `qnorm(rank / (count + 1))` for a vector or a probes x samples matrix.
+
+    Each sample is ranked on its own, or all of them together if `pooled`. Ties share their mean
+    rank; NaN stays NaN and is not counted.
+    """
+    if pooled or values.ndim == 1:
+        return _vector_scores(values.ravel()).reshape(values.shape)
+    # Every complete column draws on the same quantiles, so they are computed once.
+    complete = _quantiles(np.arange(2 * len(values) - 1), len(values))
+    scores = np.empty(values.shape)
+    for start in range(0, values.shape[1], _COLUMNS_PER_BLOCK):
+        columns = slice(start, start + _COLUMNS_PER_BLOCK)
+        block = np.array(values[:, columns].T, dtype=np.float64, order="C")
+        for column in block:
+            column[:] = _vector_scores(column, complete)
+        scores[:, columns] = block.T
+    return scores
+
+
+def _vector_scores(values: Floats, complete: Floats | None = None) -> Floats:
+    positions, steps = _half_steps(values)
+    scores = np.full(len(values), np.nan)
+    if complete is not None and len(steps) == len(values):
+        scores[positions] = complete[steps]
+    else:
+        scores[positions] = _quantiles(steps, len(steps))
+    return scores
+
+
+def _quantiles(steps: Integers, count: int) -> Floats:
+    quantiles: Floats = ndtri((1 + steps / 2) / (count + 1))
+    return quantiles
+
+
+def _half_steps(values: Floats) -> tuple[Integers, Integers]:
+    """The positions of the present values in rising order, and `2 * (rank - 1)` for each."""
+    missing = np.isnan(values)
+    if missing.any():
+        # NumPy's vectorized sort falls back to a much slower one when it meets a NaN.
+        present = np.flatnonzero(~missing)
+        positions = present[np.argsort(values[present])]
+    else:
+        positions = np.argsort(values)
+    ordered = values[positions]
+    is_edge = np.ones(len(ordered) + 1, dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    edges = np.flatnonzero(is_edge)
+    return positions, np.repeat(edges[:-1] + edges[1:] - 1, np.diff(edges))
