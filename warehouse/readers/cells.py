@@ -1,0 +1,108 @@
+"""What a single cell means: a number, a missing value or text."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime, time
+from typing import Literal
+
+from arrayhouse.warehouse.errors import ArrayhouseError
+
+Decimal = Literal[".", ","]
+
+# Missing wherever they stand.
+MISSING = frozenset(
+    {
+        *("", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "n.a", "<NA>", "<na>", "\\N"),
+        *("NaN", "nan", "NAN", "NaT", "NULL", "(null)", "--", "---", ".", "?", "#NA"),
+        *("#N/A", "#NUM!", "#DIV/0!", "#VALUE!", "#REF!", "#NULL!", "#NAME?", "#NV"),
+        *("missing", "Missing", "MISSING", "not available", "Not Available", "Not available"),
+        "[Not Available]",
+    }
+)
+# Missing among numbers; among words, each of these can be a real level.
+MISSING_NUMBER = MISSING | {
+    *("-", "\N{EN DASH}", "\N{EM DASH}", "null", "Null", "None", "Na", "Nan"),
+    *("ND", "nd", "n.d.", "N.D.", "unknown", "Unknown", "UNKNOWN"),
+}
+
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3})*([.,]\d+)?")
+_ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NUMBER_LIKE = re.compile(
+    r"[<>~=(]? ?[-+\u2212]?[$€£]?([.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?|[iI]nf)[-)%*]?( \S{1,6})?"
+)
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether `cell` was meant as a number, even if it is not a valid one (`<0.1`, `5 mg`)."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def plain_number(cell: str, decimal: Decimal, *, is_stated: bool = False) -> str | None:
+    """`cell` with a decimal point and no thousands marks, or None if it is not a number.
+
+    `1,234` is a thousand only if the user stated that the decimal mark is a point.
+    """
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    grouped = _GROUPED.fullmatch(cell)
+    if grouped and grouped[1] != decimal:
+        if _ONE_GROUP.fullmatch(cell) and not (is_stated and decimal == "."):
+            return None
+        cell = cell.replace(grouped[1], "")
+    if decimal == ",":
+        if "." in cell:
+            return None
+        cell = cell.replace(",", ".")
+    return cell if _NUMBER.fullmatch(cell) else None
+
+
+def find_decimal(cells: Iterable[str], where: str, *, favour_comma: bool = False) -> Decimal:
+    """The decimal mark of `cells`, refusing to guess whether `1,234` is about one or a thousand."""
+    marked = [cell for cell in cells if "," in cell or "." in cell]
+    commas = [cell for cell in marked if "," in cell and plain_number(cell, ",")]
+    if not commas or len(commas) <= sum(bool(plain_number(cell, ".")) for cell in marked):
+        return "."
+    if favour_comma or not all(map(_ONE_GROUP.fullmatch, commas)):
+        return ","
+    raise ArrayhouseError(
+        f"{where}: the comma in '{commas[0]}' could mark decimals or thousands; "
+        "give --decimal , for decimals or --decimal . for thousands."
+    )
+
+
+class NumberReader:
+    """Turns the cells of arrays into numbers, once the decimal mark is known."""
+
+    def __init__(self, decimal: Decimal, *, is_stated: bool) -> None:
+        self.decimal = decimal
+        self._is_stated = is_stated
+
+    def read(self, cell: str, column: str) -> float:
+        """The value, or NaN if missing; a ValueError says what is wrong with anything else."""
+        if cell in MISSING_NUMBER:
+            return math.nan
+        if plain := plain_number(cell, self.decimal, is_stated=self._is_stated):
+            return float(plain)
+        if plain_number(cell, "," if self.decimal == "." else "."):
+            remedy = f"with '{self.decimal}' as the decimal mark; correct it, or give --decimal"
+        else:
+            remedy = "or a missing value; correct it, or remove the column if it is not an array"
+        raise ValueError(f"{cell[:40]!r} in column '{column}' is not a number {remedy}")
+
+
+def as_text(value: object) -> str:
+    """A typed cell of a workbook or frame, spelled as a text file would hold it."""
+    if isinstance(value, str):
+        return str(value).strip()
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    return str(value)

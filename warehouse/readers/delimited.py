@@ -1,0 +1,169 @@
+"""The body of a text table. Arrow parses the regular blocks, and Python the rest.
+
+Only the Python path forgives or refuses anything, so it alone defines what a file means.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from arrayhouse.warehouse.readers.cells import MISSING_NUMBER, Decimal, NumberReader
+from arrayhouse.warehouse.readers.records import records, without_padding
+from arrayhouse.warehouse.readers.table import PREVIEW_ROWS, Rows, Table
+from arrayhouse.warehouse.readers.text import Block, Text, fault
+
+_BLOCK_BYTES = 3 << 20
+_BLOCK_BYTES_PER_COLUMN = 6 << 10  # Arrow pays for every column of every block
+_MOST_BLOCK_BYTES = 48 << 20
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+@dataclass(frozen=True)
+class _Request:
+    texts: Sequence[int]
+    numbers: Sequence[int]
+    reader: NumberReader
+
+
+class DelimitedTable(Table):
+    """The rows that follow in `text`, up to a line starting with a byte of `until`."""
+
+    def __init__(
+        self,
+        text: Text,
+        header: list[str],
+        separator: str = "\t",
+        *,
+        decimal: Decimal | None = None,
+        until: bytes = b"",
+    ) -> None:
+        super().__init__(text.source, "text", header, decimal)
+        self.favours_comma = separator == ";"
+        self.allows_short_rows = False
+        self._text = text
+        self._separator = separator
+        self._until = until
+
+    def _first_cells(self) -> list[Sequence[str]]:
+        lines = self._text.peek(PREVIEW_ROWS, self._until)
+        rows = [cells for _, cells in records(lines, self._separator) if not self._is_filler(cells)]
+        columns = zip_longest(self.header, *rows, fillvalue="")
+        return [column[1:] for column in islice(columns, len(self.header))]
+
+    def batches(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Iterator[Rows]:
+        request = _Request(texts, numbers, self.number_reader(numbers))
+        size = min(max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(numbers)), _MOST_BLOCK_BYTES)
+        parse_regular = self._arrow_parser(request)
+        return _in_order(
+            lambda block: parse_regular(block) or self._parse_by_line(block, request),
+            self._text.blocks(size, self._until),
+        )
+
+    def _arrow_parser(self, request: _Request) -> Callable[[Block], Rows | None]:
+        names = [str(at) for at in range(len(self.header))]
+        types = {names[at]: pa.string() for at in request.texts}
+        types |= {names[at]: pa.float64() for at in request.numbers}
+        parsing = arrow_csv.ParseOptions(delimiter=self._separator)
+        converting = arrow_csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            null_values=sorted(MISSING_NUMBER),
+            decimal_point=request.reader.decimal,
+            check_utf8=False,
+        )
+
+        def parse(block: Block) -> Rows | None:
+            reading = arrow_csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(block.data) + 1
+            )
+            try:
+                table = arrow_csv.read_csv(pa.py_buffer(block.data), reading, parsing, converting)
+            except pa.ArrowInvalid:
+                return None
+            return self._regular_rows(table, block, request)
+
+        return parse
+
+    def _regular_rows(self, table: pa.Table, block: Block, request: _Request) -> Rows | None:
+        """What Arrow read, unless some row needs a closer look."""
+        count = table.num_rows
+        if count != block.line_count and count != sum(map(bool, block.data.split(b"\n"))):
+            return None
+        texts = {
+            at: list(map(str.strip, table.column(column).to_pylist()))
+            for column, at in enumerate(request.texts)
+        }
+        ids = texts[request.texts[0]]
+        if not count or "" in ids or self.header[request.texts[0]] in ids:
+            return None
+        if block.data.startswith(b"#") or (b"#" in block.data and b"\n#" in block.data):
+            return None
+        if b'"' in block.data and any('"' in "".join(cells) for cells in texts.values()):
+            return None
+        if not request.numbers:
+            return Rows(texts, np.empty((count, 0)))
+        numeric = table.select(range(len(texts), table.num_columns)).combine_chunks()
+        tensor = numeric.to_batches()[0].to_tensor(null_to_nan=True, row_major=False)
+        return Rows(texts, np.asarray(tensor))
+
+    def _parse_by_line(self, block: Block, request: _Request) -> Rows:
+        texts: dict[int, list[str]] = {at: [] for at in request.texts}
+        values = []
+        for offset, cells in records(block.data.decode().split("\n"), self._separator):
+            if self._is_filler(cells):
+                continue
+            try:
+                cells = self._complete(cells, request)
+                values.append(
+                    [request.reader.read(cells[at], self.header[at]) for at in request.numbers]
+                )
+            except ValueError as error:
+                raise fault(self.source, block.first_line + offset, str(error)) from None
+            for at, column in texts.items():
+                column.append(cells[at])
+        return Rows(texts, np.array(values, np.float64).reshape(len(values), len(request.numbers)))
+
+    def _is_filler(self, cells: list[str]) -> bool:
+        """Whether this is a blank row, a comment, or the header once more."""
+        if cells[0].startswith("#"):
+            is_row = len(cells) == len(self.header) and any(cells[1:])
+            return not is_row or cells[0].startswith("# ")
+        return not any(cells) or (cells == self.header and cells[0] != "1")
+
+    def _complete(self, cells: list[str], request: _Request) -> list[str]:
+        width = len(self.header)
+        needed = len(without_padding(self.header))
+        if self.allows_short_rows:
+            needed = max(request.numbers, default=0) + 1
+        if len(cells) < needed or any(cells[width:]):
+            cause = "is the file cut off?" if len(cells) < needed else "is a separator misplaced?"
+            raise ValueError(
+                f"the row has {len(cells)} fields but the header has {width} ({cause})"
+            )
+        cells = cells + [""] * (width - len(cells))
+        if request.numbers and not cells[request.texts[0]]:
+            raise ValueError("the row has values but no id")
+        return cells
+
+
+def _in_order(parse: Callable[[Block], Rows], blocks: Iterator[Block]) -> Iterator[Rows]:
+    """Parse on several threads, reading only as far ahead as keeps them busy."""
+    first = list(islice(blocks, 2))
+    if len(first) < 2:
+        yield from map(parse, first)
+        return
+    pending: deque[Future[Rows]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for block in chain(first, blocks):
+            pending.append(pool.submit(parse, block))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,51 @@
+"""Excel and OpenDocument workbooks, whose chosen sheet is read as if saved as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
+from arrayhouse.warehouse.readers.cells import as_text
+from arrayhouse.warehouse.readers.sources import Source, decoding
+from arrayhouse.warehouse.readers.text import Text
+
+
+def sheet_text(source: Source, sheet: str | None, likely_name: str) -> Text:
+    """The sheet named, else the only one with a table, else the one matching `likely_name`."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with decoding(source):
+        book = CalamineWorkbook.from_filelike(source.random_access())
+        if sheet is not None and sheet not in book.sheet_names:
+            raise unknown(f"sheet in {source.name} called", sheet, book.sheet_names)
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = {name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else visible)}
+        chosen = sheets[_choose(source, sheets, likely_name)]
+        rows = chosen.to_python(skip_empty_area=False)  # so that line numbers are row numbers
+    return Text(source.name, _as_lines(rows), is_workbook=True)
+
+
+def _choose(source: Source, sheets: dict[str, Any], likely_name: str) -> str:
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    tables = [name for name in filled if min(sheets[name].width, sheets[name].height) > 1] or filled
+    likely = [name for name in tables if re.search(likely_name, name, re.IGNORECASE)]
+    for candidates in (tables, likely):
+        if len(candidates) == 1:
+            return candidates[0]
+    if not tables:
+        raise ArrayhouseError(f"{source.name} is empty.")
+    raise ArrayhouseError(
+        f"{source.name} has several sheets ({listing(tables)}); "
+        "choose one with --sheet, or save it as a file of its own."
+    )
+
+
+def _as_lines(rows: list[list[Any]]) -> Iterator[bytes]:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, 1000)):
+        lines = io.StringIO()
+        csv.writer(lines, delimiter="\t").writerows(map(as_text, row) for row in batch)
+        yield lines.getvalue().encode()

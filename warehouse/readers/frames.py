@@ -1,0 +1,43 @@
+"""Pandas frames as tables. Only their methods are used, so pandas is not imported here."""
+
+from typing import Any
+
+import numpy as np
+
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.readers import names
+from arrayhouse.warehouse.readers.cells import as_text
+from arrayhouse.warehouse.readers.table import TypedColumn, TypedTable
+
+FRAME = "the data frame"
+
+
+def frame_table(frame: Any, source: str = FRAME, *, needs_ids: bool = True) -> TypedTable:
+    """The columns of `frame`, led by its index unless that only numbers the rows."""
+    if not hasattr(frame, "columns") or not hasattr(frame, "iloc"):
+        raise ArrayhouseError(f"Expected a pandas DataFrame, not a {type(frame).__name__}.")
+    columns = [_column(name, cells) for name, cells in frame.items()]
+    index = frame.index
+    is_numbering = index.name is None and index.dtype.kind in "iu"
+    # Numbers can be real ids, which shows in there being no other column that could hold them.
+    has_other_ids = bool(columns) and (not columns[0].numbers or is_id_name(columns[0].name))
+    if not is_numbering or (needs_ids and not has_other_ids):
+        levels = [index.get_level_values(level) for level in range(index.nlevels)]
+        columns[:0] = [_column(level.name, level.to_series()) for level in levels]
+    return TypedTable(source, "data frame", columns, len(frame))
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column of this name holds the ids of probes, genes or samples."""
+    return names.is_annotation(name) or names.simplified(name) in names.SAMPLE
+
+
+def _column(name: object, cells: Any) -> TypedColumn:
+    def texts(count: int) -> list[str]:
+        first = cells.iloc[:count]
+        pairs = zip(first.tolist(), first.isna().tolist(), strict=True)
+        return ["" if is_missing else as_text(cell) for cell, is_missing in pairs]
+
+    if cells.dtype.kind not in "fiu":
+        return TypedColumn(as_text(name), texts)
+    return TypedColumn(as_text(name), texts, lambda: cells.to_numpy(np.float64, na_value=np.nan))

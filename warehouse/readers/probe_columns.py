@@ -1,0 +1,145 @@
+"""Builds a probe map from whichever columns of a table name genes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat, zip_longest
+
+from arrayhouse.warehouse.errors import ArrayhouseError, listing
+from arrayhouse.warehouse.readers import names
+from arrayhouse.warehouse.readers.cells import MISSING
+from arrayhouse.warehouse.readers.model import ProbeMap
+from arrayhouse.warehouse.readers.sheet_columns import counts_rows
+from arrayhouse.warehouse.readers.table import Table
+
+Gene = tuple[str | None, str | None, str | None, str | None]  # id, symbol, Ensembl id, location
+
+NO_GENE = MISSING | {"-", "null", "None"}
+_HEADERS = {
+    "id": names.GENE_ID,
+    "symbol": names.SYMBOL,
+    "ensembl": names.ENSEMBL,
+    "location": names.LOCATION,
+    "assignment": ("geneassignment",),
+}
+# These hold ids, symbols or long titles, depending on who made the file.
+_VAGUE_HEADERS = ("gene", "genes", "genename", "genenames", "identifier")
+_SEVERAL = re.compile(r"\s*(?:///?|[;,|])\s*")
+ENSEMBL_GENE = re.compile(r"ENS[A-Z]*G\d+")
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
+
+
+def gene_columns(table: Table) -> dict[str, int]:
+    """The position of each kind of gene name in `table`; empty if it names no genes."""
+    found = {}
+    for kind, headers in _HEADERS.items():
+        if candidates := names.positions(table.header, headers):
+            found[kind] = candidates[0]
+    for at in names.positions(table.header, _VAGUE_HEADERS):
+        if kind_found := _kind_of(table.preview[at]):
+            found.setdefault(kind_found, at)
+    return found if found.keys() - {"location"} else {}
+
+
+def make_probe_map(
+    source: str,
+    probes: Sequence[str],
+    kinds: Mapping[str, int],
+    texts: Mapping[int, Sequence[str]],
+) -> ProbeMap | None:
+    """A row per probe and gene from the columns that `gene_columns` found, or None if no genes."""
+    if not kinds:
+        return None
+    columns = [texts[kinds[kind]] if kind in kinds else repeat("") for kind in _HEADERS]
+    rows: dict[tuple[str | None, ...], None] = {}
+    with_genes = set()
+    for probe, *cells in zip(probes, *columns, strict=False):
+        if probe:
+            genes = list(_genes(*cells))
+            if genes:
+                with_genes.add(probe)
+            for gene in genes or [(None, None, None, None)]:
+                rows[probe, *gene] = None
+    if not with_genes:
+        return None
+    kept = (row for row in rows if any(row[1:]) or row[0] not in with_genes)
+    return ProbeMap(source, *map(list, zip(*kept, strict=True)))  # type: ignore[arg-type]
+
+
+def carried_probe_map(table: Table, key: int = 0) -> ProbeMap | None:
+    """The probe map in a table whose column `key` holds probes; reads the table in any case."""
+    kinds = gene_columns(table)
+    texts = table.read([key, *kinds.values()]).texts
+    return make_probe_map(table.source, texts[key], kinds, texts)
+
+
+def probe_map_from_table(table: Table) -> ProbeMap:
+    """The probe map in a table that must hold one."""
+    found = carried_probe_map(table, _probe_position(table)) if table.header else None
+    if found is None:
+        raise ArrayhouseError(
+            f"{table.source} names no genes: it needs a filled column headed like 'symbol', "
+            f"'entrez_id' or 'ensembl_id', and has {listing(table.header)}."
+        )
+    return found
+
+
+def _probe_position(table: Table) -> int:
+    first = next((at for at, cells in enumerate(table.preview) if any(cells)), 0)
+    named = names.positions(table.header, names.PROBE)
+    is_row_name = not table.header[first] and not counts_rows(table.preview[first])
+    return first if is_row_name or first in named or not named else named[0]
+
+
+def _kind_of(cells: Sequence[str]) -> str | None:
+    firsts = [_SEVERAL.split(cell)[0] for cell in cells if cell not in NO_GENE]
+    if firsts and all(cell.isdigit() for cell in firsts):
+        return "id"
+    if firsts and all(map(ENSEMBL_GENE.match, firsts)):
+        return "ensembl"
+    return "symbol" if 5 * sum(" " in cell for cell in firsts) <= len(firsts) else None
+
+
+def _parts(cell: str) -> list[str | None]:
+    if cell in NO_GENE:
+        return []
+    if cell.isalnum():
+        return [cell]
+    parts = [None if part in NO_GENE else part for part in _SEVERAL.split(cell) if part]
+    return parts if any(parts) else []
+
+
+def _genes(
+    id_cell: str, symbol_cell: str, ensembl_cell: str, location_cell: str, assignment: str
+) -> Iterator[Gene]:
+    ids = [part and without_decimals(part) for part in _parts(id_cell)]
+    symbols = _parts(symbol_cell)
+    if not ids and (assigned := list(_assigned_genes(assignment))):
+        yield from assigned
+        return
+    ensembl_ids: list[str | None] = ENSEMBL_GENE.findall(ensembl_cell)
+    count = len(ids or symbols or ensembl_ids)
+    # A bar or comma belongs to the location (`Xq28|Yq12`), so only slashes separate these.
+    locations = [part.strip() for part in location_cell.split("///")]
+    located = [None if part in NO_GENE else part for part in locations]
+    paired = (part if len(part) == count else [] for part in (ids, symbols, ensembl_ids, located))
+    yield from (gene for gene in zip_longest(*paired) if any(gene[:3]))  # type: ignore[misc]
+
+
+def without_decimals(gene_id: str) -> str:
+    """`780` for the `780.0` that pandas writes in a column with gaps."""
+    whole = _WHOLE_NUMBER.fullmatch(gene_id)
+    return whole[1] if whole else gene_id
+
+
+def _assigned_genes(assignment: str) -> Iterator[Gene]:
+    """Affymetrix lists `accession // symbol // title // band // Entrez id` for each transcript."""
+    genes: dict[str, Gene] = {}
+    for transcript in assignment.split("///") if "//" in assignment else ():
+        fields = [field.strip() for field in transcript.split("//")]
+        _, symbol, _, band, gene_id = (
+            None if field in NO_GENE else field for field in [*fields, "", "", "", ""][:5]
+        )
+        if key := gene_id or symbol:
+            genes.setdefault(key, (gene_id, symbol, None, band))
+    identified = {symbol for gene_id, symbol, _, _ in genes.values() if gene_id}
+    return (gene for gene in genes.values() if gene[0] or gene[1] not in identified)

@@ -1,0 +1,118 @@
+"""The one view that readers have of a table, whether it is text or typed columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.readers import limits
+from arrayhouse.warehouse.readers.cells import Decimal, NumberReader, find_decimal
+
+PREVIEW_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some columns of consecutive rows: trimmed text by column position, and a block of numbers."""
+
+    texts: dict[int, list[str]]
+    values: NDArray[np.float64]
+
+
+class Table(ABC):
+    """A header above rows that can be read once."""
+
+    def __init__(self, source: str, format: str, header: list[str], decimal: Decimal | None):
+        self.source = source
+        self.format = format
+        self.header = header
+        self.decimal = decimal  # as the user stated it
+        self.favours_comma = False
+        self.preamble: list[str] = []  # the lines above the header
+
+    @cached_property
+    def preview(self) -> list[Sequence[str]]:
+        """The first cells of each column."""
+        return self._first_cells()
+
+    @abstractmethod
+    def _first_cells(self) -> list[Sequence[str]]: ...
+
+    @abstractmethod
+    def batches(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Iterator[Rows]:
+        """The rows, a batch at a time. Beside numbers, the first of `texts` must hold an id."""
+
+    def read(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Rows:
+        """All the rows at once."""
+        columns: dict[int, list[str]] = {position: [] for position in texts}
+        values = np.empty((0, len(numbers)))
+        for batch in self.batches(list(columns), numbers):
+            start, end = len(values), len(values) + len(batch.values)
+            # Only the sorted shape is known here, as the rows may be probes or arrays.
+            limits.check_shape(self.source, max(end, len(numbers)), min(end, len(numbers)))
+            for position, cells in batch.texts.items():
+                columns[position] += cells
+            # Growing in place remaps the pages, where concatenating would hold the matrix twice.
+            values.resize((end, len(numbers)), refcheck=False)
+            values[start:] = batch.values
+        return Rows(columns, values)
+
+    def number_reader(self, numbers: Sequence[int]) -> NumberReader:
+        """A reader of the columns at `numbers`, with the decimal mark that they use."""
+        columns = (self.preview[at] for at in numbers)
+        decimal = self.decimal or "."
+        if not self.decimal and any("," in "".join(cells) for cells in columns):
+            cells = (cell for at in numbers for cell in self.preview[at])
+            decimal = find_decimal(cells, self.source, favour_comma=self.favours_comma)
+        return NumberReader(decimal, is_stated=self.decimal is not None)
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    """A column that is already in memory."""
+
+    name: str
+    texts: Callable[[int], list[str]]  # that many of its first cells
+    numbers: Callable[[], NDArray[np.float64]] | None = None  # None unless its type is numeric
+
+
+class TypedTable(Table):
+    """Columns from a frame or a binary file."""
+
+    def __init__(self, source: str, format: str, columns: list[TypedColumn], length: int) -> None:
+        super().__init__(source, format, [column.name for column in columns], None)
+        self._columns = columns
+        self._length = length
+
+    def _first_cells(self) -> list[Sequence[str]]:
+        return [column.texts(5 if column.numbers else PREVIEW_ROWS) for column in self._columns]
+
+    def batches(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Iterator[Rows]:
+        yield self.read(texts, numbers)
+
+    def read(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Rows:
+        columns = {at: self._columns[at].texts(self._length) for at in texts}
+        if numbers and texts and "" in columns[texts[0]]:
+            row = columns[texts[0]].index("") + 1
+            raise ArrayhouseError(f"{self.source}, row {row}: the id is empty.")
+        reader = self.number_reader(numbers)
+        values = np.empty((self._length, len(numbers)))
+        for start in range(0, len(numbers), 64):  # writing single columns would miss the cache
+            group = [self._numbers(self._columns[at], reader) for at in numbers[start : start + 64]]
+            values[:, start : start + 64] = np.array(group).T
+        return Rows(columns, values)
+
+    def _numbers(self, column: TypedColumn, reader: NumberReader) -> NDArray[np.float64]:
+        if column.numbers:
+            return column.numbers()
+        values = np.empty(self._length)
+        for row, cell in enumerate(column.texts(self._length)):
+            try:
+                values[row] = reader.read(cell, column.name)
+            except ValueError as error:
+                raise ArrayhouseError(f"{self.source}, row {row + 1}: {error}.") from None
+        return values

@@ -1,0 +1,165 @@
+"""A cursor over a file's text, which hands out numbered lines or large blocks of them."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.readers import limits
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_MOST_LINES_IN_A_CELL = 100
+
+
+def fault(source: str, line: int, cause: str) -> ArrayhouseError:
+    """The error for something wrong on one line of a file."""
+    return ArrayhouseError(f"{source}, line {line}: {cause}.")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines in UTF-8, each ended by a line feed."""
+
+    data: bytes
+    first_line: int
+    line_count: int
+
+
+class Text:
+    """Reads forwards only, holding little more than what was last asked for."""
+
+    def __init__(self, source: str, chunks: Iterable[bytes], *, is_workbook: bool = False) -> None:
+        self.source = source
+        self.is_workbook = is_workbook  # then it is already UTF-8, with tabs between cells
+        self.line = 0  # the number of the last line handed out
+        self._chunks = _with_line_feeds(chunks if is_workbook else _as_utf8(chunks))
+        self._buffer = b""
+        self._at = 0
+
+    def fault(self, cause: str) -> ArrayhouseError:
+        """The error for something wrong on the line last read."""
+        return fault(self.source, self.line, cause)
+
+    def __iter__(self) -> Iterator[str]:
+        return self
+
+    def __next__(self) -> str:
+        size = self._line_end(0)
+        if not size:
+            raise StopIteration
+        self.line += 1
+        return self._take(size)[:-1].decode()
+
+    def next_filled(self) -> str:
+        """The next line that is not blank, or an empty string at the end of the file."""
+        return next((line for line in self if line.strip()), "")
+
+    def skip(self, count: int) -> None:
+        """Pass over `count` lines."""
+        for _ in range(count):
+            next(self, None)
+
+    def peek(self, most: int, until: bytes = b"") -> list[str]:
+        """Up to `most` coming lines, fewer if they are long, without moving on."""
+        size = self._span(1 << 18, until)
+        for _ in range(20 - self._buffer.count(b"\n", self._at, self._at + size)):
+            size = self._span(size, until)
+        lines = self._buffer[self._at : self._at + size].split(b"\n", most)[:-1]
+        return [line.decode() for line in lines]
+
+    def blocks(self, size: int, until: bytes = b"") -> Iterator[Block]:
+        """Blocks of about `size` bytes, up to a line that starts with a byte of `until`."""
+        while span := self._span(size, until):
+            data = self._take(span)
+            if b'"' in data and _count(data, b'"') % 2:
+                data += self._rest_of_quoted_cell(until)
+            block = Block(data, self.line + 1, _count(data, b"\n"))
+            self.line += block.line_count
+            yield block
+
+    def _rest_of_quoted_cell(self, until: bytes) -> bytes:
+        rest = b""
+        for _ in range(_MOST_LINES_IN_A_CELL):
+            rest += self._take(self._span(0, until))
+            if rest.count(b'"') % 2:
+                break
+        return rest
+
+    def _take(self, size: int) -> bytes:
+        self._at += size
+        return self._buffer[self._at - size : self._at]
+
+    def _span(self, size: int, until: bytes) -> int:
+        """How many bytes lie before the first line end past `size`, or before an `until` line."""
+        if until:  # a table that ends within the buffer needs no further reading
+            buffered = min(size, len(self._buffer) - self._at)
+            if (span := self._before_marker(buffered, until)) < buffered:
+                return span
+        return self._before_marker(self._line_end(size), until)
+
+    def _before_marker(self, size: int, markers: bytes) -> int:
+        end = self._at + size
+        for marker in markers:
+            found = self._buffer.find(marker, self._at, end)
+            while found > self._at and self._buffer[found - 1] != ord("\n"):
+                found = self._buffer.find(marker, found + 1, end)
+            if found >= 0:
+                end = found
+        return end - self._at
+
+    def _line_end(self, offset: int) -> int:
+        """The distance to just past the first line end from `offset` on, or to the file's end."""
+        while (found := self._buffer.find(b"\n", self._at + offset)) < 0:
+            buffered = len(self._buffer) - self._at
+            if buffered - offset > limits.LINE_BYTES:
+                limit = limits.LINE_BYTES >> 20
+                raise ArrayhouseError(f"{self.source} has a line beyond the limit of {limit} MiB.")
+            if not self._read(max(offset - buffered, buffered - offset, 0)):
+                return buffered
+        return found + 1 - self._at
+
+    def _read(self, wanted: int) -> bool:
+        parts = [self._buffer[self._at :]]
+        for chunk in self._chunks:
+            if (nul := chunk.find(b"\0")) >= 0:
+                line = self.line + 1 + b"".join([*parts, chunk[:nul]]).count(b"\n")
+                raise fault(self.source, line, "this is binary data, not text or a known format")
+            parts.append(chunk)
+            wanted -= len(chunk)
+            if wanted < 0:
+                break
+        self._buffer, self._at = b"".join(parts), 0
+        return len(parts) > 1
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    # Several times faster than bytes.count, and other threads can run meanwhile.
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    decoder = None
+    for chunk in chunks:
+        if decoder is None and (not chunk.isascii() or b"\0" in chunk):
+            import chardet  # plain ASCII, as most large matrices are, never pays for it
+
+            found = chardet.detect(chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS)
+            decoder = codecs.getincrementaldecoder(found["encoding"] or "utf-8")("replace")
+        yield decoder.decode(chunk).encode() if decoder else chunk
+    if decoder:
+        yield decoder.decode(b"", final=True).encode()
+
+
+def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same text with every line, the last included, ended by one line feed."""
+    last = b"\n"
+    for chunk in filter(None, chunks):
+        splits_a_pair = last == b"\r" and chunk.startswith(b"\n")
+        last = chunk[-1:]
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield chunk[1:] if splits_a_pair else chunk
+    if last not in b"\r\n":
+        yield b"\n"
