@@ -1,0 +1,1 @@
+"""Adaptive gene picking: scores against a spread that follows average intensity."""

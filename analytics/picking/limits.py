@@ -1,0 +1,71 @@
+"""P-values, and the limits beyond which a gene is picked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from arrayhouse.analytics.arrays import Booleans, Floats
+from arrayhouse.analytics.multiple_testing import SMALLEST_P, sidak, t_p_value
+from arrayhouse.analytics.picking.options import Alternative, PickOptions
+from arrayhouse.analytics.picking.scoring import Scores
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A one-sided test has NaN for its other limit. `critical` is for a gene with every value."""
+
+    lower: Floats
+    upper: Floats
+    picked: Booleans
+    critical: float
+
+
+def two_sided_p(score: Floats, df: Floats) -> Floats:
+    """Like `t_p_value`, but several times faster when all scores are referred to the normal."""
+    if np.isinf(df).all():
+        return np.asarray(np.maximum(2 * ndtr(-np.abs(score)), SMALLEST_P))
+    return t_p_value(score, df)
+
+
+def score_quantile(probability: Floats | float, df: Floats | float) -> Floats:
+    """The quantile of Student's t, or of the normal where `df` is infinite."""
+    return np.where(np.isinf(df), ndtri(probability), stdtrit(df, probability))
+
+
+def directed_p(two_sided: Floats, score: Floats, alternative: Alternative) -> Floats:
+    """The p-value against `alternative`."""
+    if alternative == "two-sided":
+        return two_sided
+    return np.where(_evidence(score, alternative) > 0, two_sided / 2, 1 - two_sided / 2)
+
+
+def find_limits(scores: Scores, tests: int, options: PickOptions) -> Limits:
+    """Limits on the difference that hold the chance of any false pick in `tests` to alpha."""
+    if options.top is None:
+        sides = 2 if options.alternative == "two-sided" else 1
+        distinct_df = np.unique(scores.df)
+        criticals = -score_quantile(sidak(options.alpha, 1 / tests) / sides, distinct_df)
+        critical = float(criticals[-1])
+        reach = criticals[np.searchsorted(distinct_df, scores.df)] * scores.spread
+    else:
+        critical = _score_below_top(_evidence(scores.score, options.alternative), options.top)
+        reach = critical * scores.spread
+    absent = np.full(len(reach), np.nan)
+    lower = absent if options.alternative == "greater" else scores.center - reach
+    upper = absent if options.alternative == "less" else scores.center + reach
+    return Limits(lower, upper, (scores.difference < lower) | (scores.difference > upper), critical)
+
+
+def _evidence(score: Floats, alternative: Alternative) -> Floats:
+    if alternative == "two-sided":
+        return np.abs(score)
+    return score if alternative == "greater" else -score
+
+
+def _score_below_top(evidence: Floats, top: int) -> float:
+    """Halfway from the last of the top genes, and any that tie with it, to the next one down."""
+    place = max(len(evidence) - top, 0)
+    last = np.partition(evidence, place)[place]
+    others = evidence[evidence < last]
+    return float((last + (others.max() if len(others) else last - 1e-6)) / 2)

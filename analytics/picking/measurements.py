@@ -1,0 +1,124 @@
+"""Transform the values, set aside the probes that cannot be scored, and average replicates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arrayhouse.analytics.arrays import Booleans, Floats, Integers
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.analytics.normal_scores import normal_scores
+from arrayhouse.analytics.picking.contrasts import Conditions
+from arrayhouse.analytics.picking.curves import MIN_GENES, ROUNDING, at_limit_throughout
+from arrayhouse.analytics.picking.options import PickOptions
+
+SCORED, NOT_POSITIVE, CONDITION_MISSING, AT_LIMIT = range(4)
+STATUS_TEXTS = (
+    "ok",
+    "a value is not positive, so it has no logarithm",
+    "no value in one of the conditions",
+    "at the floor or ceiling of every array",
+)
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """`status` and `average` of every probe, and the rest for the scored ones (the genes).
+
+    `arrays` is samples x genes, transformed. `means` and `counts` of present values are
+    conditions x genes; a mean of no values is 0. `within` is the pooled variance of replicates,
+    on `within_df` degrees of freedom, and 0 where there are none.
+    """
+
+    status: Integers
+    average: Floats
+    scored: Booleans
+    arrays: Floats
+    means: Floats
+    counts: Floats
+    within: Floats
+    within_df: Floats
+
+    def contrast(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Each gene's weighted sum of means, and its standard deviation if one array's is 1."""
+        total, variance = np.zeros((2, self.means.shape[1]))
+        # Not a matrix product, whose rounding would depend on a gene's row.
+        for condition in np.flatnonzero(weights):
+            total += weights[condition] * self.means[condition]
+            variance += weights[condition] ** 2 / self.counts[condition]
+        return total, np.sqrt(variance)
+
+
+def measure(values: Floats, conditions: Conditions, options: PickOptions) -> Measurements:
+    """Summarize probes x samples by condition."""
+    if values.ndim != 2 or values.shape[1] != len(conditions.of_sample):
+        raise AnalysisError(
+            f"The values have shape {values.shape}; give one column for each of the "
+            f"{len(conditions.of_sample)} samples."
+        )
+    arrays, not_positive = _transform(values, options)
+    sums, counts = np.zeros((2, len(conditions.labels), len(values)))
+    for array, condition in zip(arrays, conditions.of_sample, strict=True):
+        present = ~np.isnan(array)
+        sums[condition] += np.where(present, array, 0)
+        counts[condition] += present
+    with np.errstate(invalid="ignore"):
+        average = np.where(not_positive, np.nan, sums.sum(axis=0) / counts.sum(axis=0))
+
+    status = np.full(len(values), SCORED)
+    status[(counts[conditions.weights.any(axis=0)] == 0).any(axis=0)] = CONDITION_MISSING
+    status[not_positive] = NOT_POSITIVE
+    status[at_limit_throughout(arrays.T) & (status == SCORED)] = AT_LIMIT
+    _check_enough(status)
+    scored = status == SCORED
+    if not scored.all():
+        arrays, sums, counts = (rows.compress(scored, axis=1) for rows in (arrays, sums, counts))
+
+    means = sums / np.maximum(counts, 1)
+    squares = np.zeros(means.shape[1])
+    for sample in replicated_samples(conditions):
+        squares += np.fmax((arrays[sample] - means[conditions.of_sample[sample]]) ** 2, 0)
+    within_df = np.maximum(counts - 1, 0).sum(axis=0)
+    within = squares / np.maximum(within_df, 1)
+    # The mean of identical values can differ from them by rounding, which is no variance.
+    within[within < (ROUNDING * average[scored]) ** 2] = 0
+    return Measurements(status, average, scored, arrays, means, counts, within, within_df)
+
+
+def replicated_samples(conditions: Conditions) -> Integers:
+    """The samples that share their condition with another."""
+    return np.flatnonzero(conditions.replicates[conditions.of_sample] > 1)
+
+
+def _transform(values: Floats, options: PickOptions) -> tuple[Floats, Booleans]:
+    """Samples x probes on the scale of the analysis, and the probes that have no logarithm."""
+    not_positive = np.zeros(len(values), dtype=bool)
+    if options.transform == "normal-scores":
+        return np.ascontiguousarray(normal_scores(values, options.pooled_ranks).T), not_positive
+    arrays = np.array(values.T, dtype=np.float64, order="C")
+    if options.transform == "log":
+        arrays += options.offset
+        not_positive |= (arrays <= 0).any(axis=0)
+        arrays[:, not_positive] = np.nan
+        np.log(arrays, out=arrays)
+    arrays[np.isinf(arrays)] = np.nan
+    return arrays, not_positive
+
+
+def _check_enough(status: Integers) -> None:
+    """Say where the probes went when setting them aside is what leaves too few."""
+    tally = np.bincount(status, minlength=len(STATUS_TEXTS))
+    if tally[SCORED] < MIN_GENES <= len(status):
+        reasons = "; ".join(
+            f"{tally[code]}: {text}"
+            for code, text in enumerate(STATUS_TEXTS)
+            if code != SCORED and tally[code]
+        )
+        remedy = (
+            "Use normal scores, or add an offset."
+            if tally.argmax() == NOT_POSITIVE
+            else "Leave out empty or constant arrays, or group the arrays into fewer conditions."
+        )
+        raise AnalysisError(
+            f"Only {tally[SCORED]} of {len(status)} probes can be scored, and at least "
+            f"{MIN_GENES} are needed ({reasons}). {remedy}"
+        )

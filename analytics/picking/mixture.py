@@ -1,0 +1,114 @@
+"""Split the density of the scores into an unchanged and a changed part (Efron et al. 2001).
+
+Scores referred to t are first mapped to the normal deviates with the same tail areas. That gives
+all genes one null density, whatever their degrees of freedom, and keeps the lone scores in t's
+long tails from looking like bumps of changed genes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from arrayhouse.analytics.arrays import Floats, Integers
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.analytics.picking.limits import score_quantile, two_sided_p
+
+# Past this the null density is nothing beside a single gene's kernel.
+_LARGEST_DEVIATE = 37.0
+_STEPS_PER_BANDWIDTH = 8
+_KERNEL_REACH = 5
+# Twice the usual rule of thumb. The null is blurred by the same kernel, so width adds no bias
+# where nothing changes, while the noise of a narrow kernel would be read as change.
+_BANDWIDTH_FACTOR = 2.0
+_WELL_ESTIMATED = 1.0
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """The estimated share of changed genes, and each gene's probability of being one."""
+
+    changed_fraction: float
+    posterior: Floats
+
+
+@dataclass(frozen=True)
+class MixtureCurves:
+    """The density of the scores on a grid, and its parts `(1 - pi1) * f0` and `pi1 * f1`."""
+
+    grid: Floats
+    density: Floats
+    null: Floats
+    changed: Floats
+    changed_fraction: float
+
+
+def fit_mixture(score: Floats, df: Floats, p: Floats) -> Mixture:
+    """Estimate the mixture from scores, their degrees of freedom and their two-sided p-values."""
+    deviates = _normal_deviates(score, df, p)
+    curves = _deviate_curves(deviates)
+    # The grid is even, so a gene's place on it needs no search.
+    cell, along = _grid_cells(deviates, curves.grid)
+    share = curves.changed / np.where(curves.density > 0, curves.density, 1)
+    return Mixture(curves.changed_fraction, share[cell] + along * np.diff(share)[cell])
+
+
+def mixture_curves(score: Floats, df: Floats) -> MixtureCurves:
+    """The curves behind one contrast's posteriors, on the scale of its scores.
+
+    Scores that are NaN are skipped. Where `df` is NaN or infinite, a score is normal.
+    """
+    present = ~np.isnan(score)
+    if not present.any():
+        raise AnalysisError("There are no scores to draw a density of; choose another contrast.")
+    score, df = score[present], np.where(np.isnan(df), np.inf, df)[present]
+    curves = _deviate_curves(_normal_deviates(score, df, two_sided_p(score, df)))
+    typical_df = float(np.sort(df)[len(df) // 2])
+    if np.isinf(typical_df):
+        return curves
+    deviates = curves.grid[np.abs(curves.grid) <= _LARGEST_DEVIATE]
+    grid = np.copysign(score_quantile(ndtr(-np.abs(deviates)), typical_df), deviates)
+    # With few degrees of freedom the ends of the grid map far beyond any score.
+    shown = np.abs(grid) <= max(2 * np.abs(score).max(), 4)
+    grid, deviates = grid[shown], deviates[shown]
+    stretch = np.gradient(grid, deviates)
+    density, null, changed = (
+        np.interp(deviates, curves.grid, part) / stretch
+        for part in (curves.density, curves.null, curves.changed)
+    )
+    return MixtureCurves(grid, density, null, changed, curves.changed_fraction)
+
+
+def _normal_deviates(score: Floats, df: Floats, p: Floats) -> Floats:
+    deviates = score if np.isinf(df).all() else np.copysign(ndtri(p / 2), score)
+    return np.clip(deviates, -_LARGEST_DEVIATE, _LARGEST_DEVIATE)
+
+
+def _deviate_curves(deviates: Floats) -> MixtureCurves:
+    bandwidth = _BANDWIDTH_FACTOR * len(deviates) ** -0.2
+    step = bandwidth / _STEPS_PER_BANDWIDTH
+    reach = _KERNEL_REACH * _STEPS_PER_BANDWIDTH
+    half = int(np.abs(deviates).max() / step) + reach + 1
+    grid = np.arange(-half, half + 1) * step
+    # Sorted, so that not even the rounding of the sums depends on the order of the genes.
+    cell, along = _grid_cells(np.sort(deviates), grid)
+    mass = np.bincount(cell, 1 - along, len(grid)) + np.bincount(cell + 1, along, len(grid))
+    kernel = _normal_density(np.arange(-reach, reach + 1) * step, bandwidth**2)
+    density = np.convolve(mass / len(deviates), kernel, mode="same")
+    # Sharing a gene between two grid points blurs it by a further step^2 / 6.
+    null = _normal_density(grid, 1 + bandwidth**2 + step**2 / 6)
+    central = np.abs(grid) <= _WELL_ESTIMATED
+    unchanged = min(1.0, float((density[central] / null[central]).min()))
+    null *= unchanged
+    return MixtureCurves(grid, density, null, np.maximum(density - null, 0), 1 - unchanged)
+
+
+def _grid_cells(points: Floats, grid: Floats) -> tuple[Integers, Floats]:
+    """The grid point below each point, and how far it is from there to the next."""
+    places = (points - grid[0]) / (grid[1] - grid[0])
+    cell = places.astype(np.int64)
+    return cell, places - cell
+
+
+def _normal_density(points: Floats, variance: float) -> Floats:
+    return np.asarray(np.exp(-(points**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance))

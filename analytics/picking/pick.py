@@ -1,0 +1,171 @@
+"""Adaptive gene picking (Lin, Nadler, Lan, Attie and Yandell 2002), from values to picks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrayhouse.analytics.arrays import Booleans, Floats, Integers
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.analytics.multiple_testing import sidak
+from arrayhouse.analytics.parallel import single_threaded_blas
+from arrayhouse.analytics.picking.chi_square import joint_test
+from arrayhouse.analytics.picking.contrasts import Conditions
+from arrayhouse.analytics.picking.curves import CurveFitter
+from arrayhouse.analytics.picking.gross_errors import GrossErrors, find_gross_errors
+from arrayhouse.analytics.picking.limits import directed_p, find_limits, two_sided_p
+from arrayhouse.analytics.picking.measurements import STATUS_TEXTS, Measurements, measure
+from arrayhouse.analytics.picking.mixture import fit_mixture
+from arrayhouse.analytics.picking.options import PickOptions, Variance
+from arrayhouse.analytics.picking.scoring import Scorer, Scores
+
+__all__ = ["ChiSquare", "ContrastResult", "PickOptions", "PickResult", "pick_genes"]
+
+_LARGEST_LOG_FOLD = 700
+
+
+@dataclass(frozen=True)
+class ContrastResult:
+    """One contrast. Arrays have an entry per probe: NaN, and not picked, if it has no score.
+
+    `score` is `(difference - center) / spread`, and a probe is picked when its difference is
+    outside `lower` and `upper`; a one-sided test has NaN for the other limit. `smooth_spread` is
+    the curve alone, and `spread` the same unless variances are shrunken. `df` is infinite for a
+    score referred to the normal. `fold` compares the conditions of positive weight with those of
+    negative weight. `critical` is the limiting score of a probe with no missing value, and
+    `prior_df` is NaN unless variances are shrunken.
+    """
+
+    name: str
+    critical: float
+    prior_df: float
+    changed_fraction: float
+    difference: Floats
+    center: Floats
+    smooth_spread: Floats
+    spread: Floats
+    lower: Floats
+    upper: Floats
+    score: Floats
+    df: Floats
+    fold: Floats
+    p: Floats
+    p_sidak: Floats
+    posterior: Floats
+    picked: Booleans
+
+
+@dataclass(frozen=True)
+class ChiSquare:
+    """Each probe's test of all contrasts at once; `df` counts the independent contrasts."""
+
+    statistic: Floats
+    df: int
+    p: Floats
+    p_sidak: Floats
+
+
+@dataclass(frozen=True)
+class PickResult:
+    """`status` indexes `status_texts`, and is 0 for a probe with scores.
+
+    `variance` is the kind that was used. Without replicates, a picked gene differs between these
+    arrays, which need not mean between their populations.
+    """
+
+    average: Floats
+    status: Integers
+    status_texts: tuple[str, ...]
+    variance: Variance
+    has_replicates: bool
+    contrasts: tuple[ContrastResult, ...]
+    chi_square: ChiSquare
+    gross_errors: GrossErrors
+
+
+def pick_genes(
+    values: Floats, conditions: Conditions, options: PickOptions | None = None
+) -> PickResult:
+    """Score every contrast of probes x samples, and pick the probes that stand out."""
+    options = options or PickOptions()
+    has_replicates = bool(conditions.replicates.max() > 1)
+    variance = options.variance or ("shrunken" if has_replicates else "smooth")
+    measurements = measure(values, conditions, options)
+    scored = measurements.scored
+    with single_threaded_blas():
+        fitter = CurveFitter(measurements.average[scored], options.slices, options.monotone)
+        if variance == "shrunken":
+            _check_replicates(measurements, has_replicates)
+        scorer = Scorer(measurements, fitter, variance == "shrunken", options.pooled_spread)
+        scores = scorer.score(conditions.weights)
+        statistic, df, p = joint_test(scorer, conditions.weights, conditions.replicates, scores)
+        gross_errors = find_gross_errors(measurements, conditions, fitter, options)
+    return PickResult(
+        average=measurements.average,
+        status=measurements.status,
+        status_texts=STATUS_TEXTS,
+        variance=variance,
+        has_replicates=has_replicates,
+        contrasts=tuple(
+            _judge(name, contrast, len(p) * len(scores), scored, options)
+            for name, contrast in zip(conditions.contrasts, scores, strict=True)
+        ),
+        chi_square=ChiSquare(
+            df=df, **_per_probe(scored, statistic=statistic, p=p, p_sidak=sidak(p, len(p)))
+        ),
+        gross_errors=gross_errors,
+    )
+
+
+def _check_replicates(measurements: Measurements, has_replicates: bool) -> None:
+    if not has_replicates:
+        raise AnalysisError(
+            "Shrunken variances need replicates, and every condition has one array. "
+            "Use the smooth variance, or group the arrays into conditions."
+        )
+    if np.count_nonzero(measurements.within) < len(measurements.within) / 2:
+        raise AnalysisError(
+            "The replicates of most probes are identical or missing, so they say nothing about "
+            "variance. Leave out copied or empty arrays, or use the smooth variance."
+        )
+
+
+def _judge(
+    name: str, scores: Scores, tests: int, scored: Booleans, options: PickOptions
+) -> ContrastResult:
+    two_sided = two_sided_p(scores.score, scores.df)
+    p = directed_p(two_sided, scores.score, options.alternative)
+    limits = find_limits(scores, tests, options)
+    mixture = fit_mixture(scores.score, scores.df, two_sided)
+    representable = np.abs(scores.log_fold) < _LARGEST_LOG_FOLD
+    columns = _per_probe(
+        scored,
+        difference=scores.difference,
+        center=scores.center,
+        smooth_spread=scores.smooth_spread,
+        spread=scores.spread,
+        lower=limits.lower,
+        upper=limits.upper,
+        score=scores.score,
+        df=scores.df,
+        fold=np.exp(np.where(representable, scores.log_fold, np.nan)),
+        p=p,
+        p_sidak=sidak(p, tests),
+        posterior=mixture.posterior,
+        picked=limits.picked,
+    )
+    return ContrastResult(
+        name, limits.critical, scores.prior_df, mixture.changed_fraction, **columns
+    )
+
+
+def _per_probe(scored: Booleans, **columns: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """Widen arrays over the scored probes to all of them."""
+    if scored.all():
+        return columns
+    widened = {}
+    for name, column in columns.items():
+        widened[name] = np.full(len(scored), False if column.dtype == np.bool_ else np.nan)
+        widened[name][scored] = column
+    return widened

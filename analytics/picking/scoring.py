@@ -1,0 +1,68 @@
+"""Standardize each contrast by its smooth centre and its smooth or shrunken spread."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.moderation import estimate_prior
+from arrayhouse.analytics.picking.curves import CurveFitter
+from arrayhouse.analytics.picking.measurements import Measurements
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One contrast over the scored genes. `prior_df` is NaN unless variances are shrunken."""
+
+    difference: Floats
+    log_fold: Floats
+    center: Floats
+    smooth_spread: Floats
+    spread: Floats
+    score: Floats
+    df: Floats
+    prior_df: float
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores any contrasts of one set of measurements in the same way."""
+
+    measurements: Measurements
+    fitter: CurveFitter
+    shrunken: bool
+    pooled_spread: bool
+
+    def score(self, weights: Floats) -> list[Scores]:
+        """Score each row of contrasts x conditions."""
+        groups = [weights] if self.pooled_spread else np.split(weights, len(weights))
+        return [scores for group in groups for scores in self._score_with_one_spread(group)]
+
+    def _score_with_one_spread(self, weights: Floats) -> list[Scores]:
+        totals, deviations = np.stack([self.measurements.contrast(row) for row in weights], axis=1)
+        differences = totals / deviations
+        curves = self.fitter.fit(differences)
+        spread, df, prior_df = self._spread_and_df(curves.spread)
+        results = []
+        for row, total, deviation, difference, typical_center in zip(
+            weights, totals, deviations, differences, curves.center, strict=True
+        ):
+            # A bias between conditions counts for less in a gene that lacks some replicates.
+            center = typical_center
+            if np.ptp(deviation) > 0:
+                center = typical_center * np.median(deviation) / deviation
+            log_fold = total / row[row > 0].sum()
+            score = (difference - center) / spread
+            results.append(
+                Scores(difference, log_fold, center, curves.spread, spread, score, df, prior_df)
+            )
+        return results
+
+    def _spread_and_df(self, smooth: Floats) -> tuple[Floats, Floats, float]:
+        own, own_df = self.measurements.within, self.measurements.within_df
+        prior_df = estimate_prior(own / smooth**2, own_df).df if self.shrunken else math.nan
+        if not math.isfinite(prior_df):
+            return smooth, np.full(len(smooth), np.inf), prior_df
+        df = prior_df + own_df
+        return np.sqrt((prior_df * smooth**2 + own_df * own) / df), df, prior_df
