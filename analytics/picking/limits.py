@@ -30,7 +30,7 @@ def two_sided_p(score: Floats, df: Floats) -> Floats:
 
 def score_quantile(probability: Floats | float, df: Floats | float) -> Floats:
     """The quantile of Student's t, or of the normal where `df` is infinite."""
-    return np.where(np.isinf(df), ndtri(probability), stdtrit(df, probability))
+    return np.asarray(np.where(np.isinf(df), ndtri(probability), stdtrit(df, probability)))
 
 
 def directed_p(two_sided: Floats, score: Floats, alternative: Alternative) -> Floats:
