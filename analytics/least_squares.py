@@ -13,6 +13,7 @@ import numpy as np
 
 from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.analytics.parallel import row_blocks
 
 LOST = 1e-9
 """A direction of the design that keeps less than this share of its information is lost."""
@@ -72,11 +73,11 @@ class Correction:
     deficient: Integers
     lost: Floats
 
-    def reduce(self, directions: Floats, at_samples: Floats) -> Floats:
+    def reduce(self, directions: Floats, at_samples: Floats, part: slice = slice(None)) -> Floats:
         """B times the directions (rows), given also as `vectors @ directions.T`."""
         if self.absent is None:
-            return np.broadcast_to(directions.T, (len(self.rows), *directions.T.shape))
-        return at_samples[self.absent]
+            return np.broadcast_to(directions.T, (len(self.rows[part]), *directions.T.shape))
+        return at_samples[self.absent[part]]
 
 
 class BlockFit:
@@ -138,6 +139,37 @@ class BlockFit:
             variances[batch.rows] += extra
         return variances
 
+    def leverages(self) -> Floats:
+        """Each probe's leverages on its own samples, broadcastable to probes x samples."""
+        complete: Floats = np.vecdot(self.vectors, self.vectors)
+        if not self.corrections:
+            return complete[None, :]
+        leverages = np.tile(complete, (len(self.rank), 1))
+        for batch, part, reduced in self._reduced_samples():
+            extra = np.einsum("grn,grn->gn", reduced, batch.middle[part] @ reduced)
+            leverages[batch.rows[part]] += extra
+        return np.maximum(leverages, 0.0, out=leverages)
+
+    def sample_weights(self, directions: Floats, at_samples: Floats) -> Floats:
+        """Probes x samples x directions: the weight of each value in each estimate."""
+        weights = np.tile(at_samples, (len(self.rank), 1, 1))
+        for batch, part, reduced in self._reduced_samples():
+            targets = batch.reduce(directions, at_samples, part)
+            weights[batch.rows[part]] += reduced.mT @ (batch.middle[part] @ targets)
+        return weights
+
+    def _reduced_samples(self) -> Iterator[tuple[Correction, slice, Floats]]:
+        """B times every sample's row of the basis, for a few probes of a batch at a time."""
+        samples, columns = self.vectors.shape
+        for batch in self.corrections:
+            size = batch.middle.shape[1]
+            for part in row_blocks(len(batch.rows), size * samples):
+                if batch.absent is None:
+                    yield batch, part, self.vectors.T[None]
+                else:
+                    outer = self.vectors[batch.absent[part]].reshape(-1, columns)
+                    yield batch, part, (outer @ self.vectors.T).reshape(-1, size, samples)
+
 
 def _corrections(vectors: Floats, absent: Integers, counts: Integers) -> Iterator[Correction]:
     """Batches for the probes with gaps; `absent` lists their missing samples, probe by probe."""
@@ -149,8 +181,8 @@ def _corrections(vectors: Floats, absent: Integers, counts: Integers) -> Iterato
     sizes = np.where(counts > 0, columns, 0) if columns <= 4 else np.minimum(counts, columns)
     for size in np.unique(sizes[sizes > 0]):
         alike = np.flatnonzero(sizes == size)
-        step = max(1, _BATCH_CELLS // (size * columns))
-        for rows in np.split(alike, range(step, len(alike), step)):
+        for part in row_blocks(len(alike), size * columns, _BATCH_CELLS):
+            rows = alike[part]
             if size < columns:
                 own = absent[starts[rows, None] + np.arange(size)]
                 outer = vectors[own]

@@ -86,13 +86,12 @@ def fit_linear_model(
         fitted = (status == OK) | (status == EXACT_FIT)
         unscaled[~fitted] = np.nan
         undefined = np.isnan(unscaled)
-        variance = np.where(fitted, block.residual_squares / np.maximum(block.df, 1), np.nan)
-        noise = np.where(status == OK, variance, np.nan)[:, None]
+        noise = noise_variance(block, status)
 
         fit.observed[rows] = block.observed
         fit.mean[rows] = block.total / np.where(block.observed > 0, block.observed, np.nan)
         fit.df[rows] = block.df
-        fit.variance[rows] = variance
+        fit.variance[rows] = np.where(status == EXACT_FIT, 0.0, noise[:, 0])
         fit.status[rows] = np.where(undefined & fitted[:, None], NOT_ESTIMABLE, status[:, None])
         fit.estimate[rows] = np.where(undefined, np.nan, block.coordinates @ directions.T)
         fit.unscaled_variance[rows] = unscaled
@@ -113,6 +112,30 @@ def fit_linear_model(
 
     run_row_blocks(fit_rows, probes, samples, cells=_BLOCK_CELLS)
     return fit
+
+
+def t_statistics(
+    values: Floats, design: Floats, contrasts: Floats, threads: int | None = None
+) -> Floats:
+    """The `t` of `fit_linear_model` alone, which spares loading the distribution functions."""
+    basis = Basis.of(design, values.shape[1])
+    directions = basis.directions(contrasts)
+    at_samples = basis.vectors @ directions.T
+    t = np.empty((len(values), len(directions)))
+
+    def fit_rows(rows: slice) -> None:
+        block = BlockFit(values[rows], basis.vectors)
+        noise = noise_variance(block, probe_status(values[rows], block))
+        se = np.sqrt(block.unscaled_variances(directions, at_samples) * noise)
+        t[rows] = block.coordinates @ directions.T / se
+
+    run_row_blocks(fit_rows, *values.shape, cells=_BLOCK_CELLS, threads=threads)
+    return t
+
+
+def noise_variance(block: BlockFit, status: Integers) -> Floats:
+    """The residual variance as a column, NaN where nothing may be divided by it."""
+    return (block.residual_squares / np.where(status == OK, block.df, np.nan))[:, None]
 
 
 def probe_status(values: Floats, block: BlockFit) -> Integers:

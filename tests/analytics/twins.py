@@ -1,6 +1,7 @@
 """Slow, plain definitions of the statistics, which the fast code must reproduce."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 
 def study(seed, probes=30, samples=14, columns=3, missing=0.0):
@@ -53,3 +54,75 @@ def benjamini_hochberg(p):
         return threshold * len(tested) / sum(other <= threshold for other in tested)
 
     return [min((rate(other) for other in tested if other >= own), default=np.nan) for own in p]
+
+
+def membership(sets, genes):
+    return csr_array([[float(gene in members) for gene in range(genes)] for members in sets])
+
+
+def random_sets(seed, genes, count=6):
+    rng = np.random.default_rng(seed)
+    return [set(rng.choice(genes, rng.integers(1, genes // 2), False)) for _ in range(count)]
+
+
+def tau(t, sets, shift):
+    center = {"median": np.median(t), "mean": np.mean(t), "none": 0}[shift]
+    return np.array([sum(t[g] - center for g in genes) / len(genes) ** 0.5 for genes in sets])
+
+
+def deletion_diagnostics(values, design, contrasts):
+    """One probe's diagnostics, by refitting without each sample in turn."""
+    names = ["residual", "normalized", "int_student", "ext_student", "cooks_d", "dffits"]
+    found = {name: np.full(len(values), np.nan) for name in names}
+    found["dfbetas"] = np.full((len(values), len(contrasts)), np.nan)
+    estimates, covariance, variance, df = fit_probe(values, design, contrasts)
+    fitted, hat, _, _ = fit_probe(values, design, design)
+    seen = np.flatnonzero(~np.isnan(values))
+    for sample in seen:
+        leverage, residual = hat[sample, sample], values[sample] - fitted[sample]
+        if df == 0 or leverage > 1 - 1e-9:
+            continue
+        others = values.copy()
+        others[sample] = np.nan
+        without, _, deleted_variance, _ = fit_probe(others, design, contrasts)
+        kept = seen[seen != sample]
+        change = fitted - design @ np.linalg.pinv(design[kept], rcond=1e-10) @ values[kept]
+        found["residual"][sample] = residual
+        found["normalized"][sample] = residual / np.sqrt(variance)
+        found["int_student"][sample] = residual / np.sqrt(variance * (1 - leverage))
+        found["ext_student"][sample] = residual / np.sqrt(deleted_variance * (1 - leverage))
+        found["cooks_d"][sample] = np.sum(change[seen] ** 2) / (len(seen) - df) / variance
+        found["dffits"][sample] = change[sample] / np.sqrt(deleted_variance * leverage)
+        found["dfbetas"][sample] = (estimates - without) / np.sqrt(
+            deleted_variance * np.diag(covariance)
+        )
+    return found
+
+
+def rearranged_t(values, design, kind, arrangement):
+    """The last coefficient's t after rearranging the data and refitting; 0 where undefined."""
+    adjusters, last = design[:, :-1], np.eye(design.shape[1])[-1:]
+    if kind == "shuffle":
+        design = np.column_stack([adjusters, design[arrangement, -1]])
+    else:
+        values = values.copy()
+        for row in values:
+            seen = ~np.isnan(row)
+            fitted = adjusters @ np.linalg.lstsq(adjusters[seen], row[seen])[0]
+            residuals = row - fitted
+            if kind == "sign-flip":
+                row[:] = fitted + residuals * arrangement
+            else:
+                row[:] = fitted + residuals[np.argsort(arrangement)]
+    return np.nan_to_num(t_statistics(values, design, last)[:, 0])
+
+
+def permutation_p_values(null):
+    """Lower, upper and family-wise p from arrangements x sets, whose first row is observed."""
+    standardized = np.abs(null - null.mean(axis=0)) / null.std(axis=0)
+    largest = standardized.max(axis=1)
+    return (
+        np.mean(null <= null[0] + 1e-8, axis=0),
+        np.mean(null >= null[0] - 1e-8, axis=0),
+        np.array([np.mean(largest >= own - 1e-8) for own in standardized[0]]),
+    )

@@ -4,7 +4,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
+from arrayhouse.analytics.bands import parse_location
 from tests.support import SHARED
 
 MODELS = {"one_factor": ["mol.biol"], "three_factor": ["mol.biol", "sex", "kinet"]}
@@ -42,3 +44,18 @@ def gene_stats(model, column):
     """One column of the reference fit, as probes x terms."""
     table = reference(f"{model}/gene_stats.tsv.gz").set_index(["probe", "term"])[column].unstack()
     return table.loc[reference("genes.tsv")["probe"], case(model)[2]].to_numpy()
+
+
+@cache
+def _gene_bands():
+    locations = read_table(SHARED / "data/human_genes.tsv.gz").set_index("entrez_id")
+    own = locations["map_location"].reindex(reference("genes.tsv")["entrez_id"]).fillna("")
+    return [parse_location(location).bands for location in own]
+
+
+def band_membership(bands):
+    return csr_array([[float(band in own) for own in _gene_bands()] for band in bands])
+
+
+def leaves():
+    return reference("bands.tsv").query("is_leaf")["band"]
