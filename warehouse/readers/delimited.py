@@ -17,7 +17,7 @@ import pyarrow.csv as arrow_csv
 from arrayhouse.warehouse.readers.cells import MISSING_NUMBER, Decimal, NumberReader
 from arrayhouse.warehouse.readers.records import records, without_padding
 from arrayhouse.warehouse.readers.table import PREVIEW_ROWS, Rows, Table
-from arrayhouse.warehouse.readers.text import Block, Text, fault
+from arrayhouse.warehouse.readers.text import Block, Text
 
 _BLOCK_BYTES = 3 << 20
 _BLOCK_BYTES_PER_COLUMN = 6 << 10  # Arrow pays for every column of every block
@@ -120,12 +120,14 @@ class DelimitedTable(Table):
             if self._is_filler(cells):
                 continue
             try:
-                cells = self._complete(cells, request)
+                cells = self._complete(
+                    cells, request, block.may_be_cut and offset + 1 == block.line_count
+                )
                 values.append(
                     [request.reader.read(cells[at], self.header[at]) for at in request.numbers]
                 )
             except ValueError as error:
-                raise fault(self.source, block.first_line + offset, str(error)) from None
+                raise self._text.fault(str(error), block.first_line + offset) from None
             for at, column in texts.items():
                 column.append(cells[at])
         return Rows(texts, np.array(values, np.float64).reshape(len(values), len(request.numbers)))
@@ -137,11 +139,11 @@ class DelimitedTable(Table):
             return not is_row or cells[0].startswith("# ")
         return not any(cells) or (cells == self.header and cells[0] != "1")
 
-    def _complete(self, cells: list[str], request: _Request) -> list[str]:
+    def _complete(self, cells: list[str], request: _Request, may_be_cut: bool) -> list[str]:
         width = len(self.header)
         needed = len(without_padding(self.header))
-        if self.allows_short_rows:
-            needed = max(request.numbers, default=0) + 1
+        if self.allows_short_rows and not may_be_cut:
+            needed = max([request.texts[0], *request.numbers]) + 1
         if len(cells) < needed or any(cells[width:]):
             cause = "is the file cut off?" if len(cells) < needed else "is a separator misplaced?"
             raise ValueError(

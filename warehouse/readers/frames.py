@@ -20,16 +20,11 @@ def frame_table(frame: Any, source: str = FRAME, *, needs_ids: bool = True) -> T
     index = frame.index
     is_numbering = index.name is None and index.dtype.kind in "iu"
     # Numbers can be real ids, which shows in there being no other column that could hold them.
-    has_other_ids = bool(columns) and (not columns[0].numbers or is_id_name(columns[0].name))
+    has_other_ids = bool(columns) and (not columns[0].numbers or names.is_id(columns[0].name))
     if not is_numbering or (needs_ids and not has_other_ids):
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         columns[:0] = [_column(level.name, level.to_series()) for level in levels]
     return TypedTable(source, "data frame", columns, len(frame))
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a column of this name holds the ids of probes, genes or samples."""
-    return names.is_annotation(name) or names.simplified(name) in names.SAMPLE
 
 
 def _column(name: object, cells: Any) -> TypedColumn:

@@ -15,7 +15,6 @@ from arrayhouse.warehouse.readers.opening import open_text
 from arrayhouse.warehouse.readers.probe_columns import NO_GENE
 from arrayhouse.warehouse.readers.records import split, without_padding
 from arrayhouse.warehouse.readers.sources import open_source
-from arrayhouse.warehouse.readers.text import fault
 from arrayhouse.warehouse.readers.validation import repeated
 
 Row = list[str]
@@ -61,7 +60,7 @@ def read_gene_sets(path: Path) -> GeneSets:
         return _from_rows(source.name, map(list, zip_longest(*rows, fillvalue="")))
     for number, cells in numbered.items():
         if not cells[0]:
-            raise fault(source.name, number, "the set has no name")
+            raise text.fault("the set has no name", number)
     return _from_rows(source.name, rows)
 
 

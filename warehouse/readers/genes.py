@@ -54,7 +54,7 @@ def read_genes(path: Path) -> GeneTable | Cytobands:
 def _gene_table(table: Table) -> GeneTable:
     found = {kind: names.position(table.header, headers) for kind, headers in _HEADERS.items()}
     kinds = {kind: at for kind, at in found.items() if at is not None}
-    id_kinds = [kind for kind in ("id", "hgnc") if kind in kinds]
+    id_kinds: list[str] = [kind for kind in ("id", "hgnc") if kind in kinds]
     id_kinds = id_kinds or [kind for kind in ("ensembl", "symbol") if kind in kinds][:1]
     if not id_kinds or len(kinds) < 2:
         raise ArrayhouseError(

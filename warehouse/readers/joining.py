@@ -8,13 +8,22 @@ import numpy as np
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers import limits
 from arrayhouse.warehouse.readers.model import Column, Matrix, SampleSheet
-from arrayhouse.warehouse.readers.validation import repeated
+from arrayhouse.warehouse.readers.validation import check_filled, repeated, with_unique_probes
 
 _COPIED_ARRAYS = 64
 
 
+def add_part(parts: list[Matrix], matrix: Matrix) -> None:
+    """Add `matrix` to those to be joined, holding the usual identical probe ids only once."""
+    check_filled(matrix)
+    if parts and matrix.probes == parts[-1].probes:
+        parts.append(replace(matrix, probes=parts[-1].probes))
+    else:
+        parts.append(with_unique_probes(matrix))
+
+
 def joined(parts: list[Matrix], source: str) -> Matrix:
-    """One matrix of all the arrays of `parts`, whose probe ids are unique; empties the list."""
+    """One matrix of all the arrays of `parts` (see `add_part`); empties the list."""
     if len(parts) == 1:
         return parts.pop()
     first = parts[0]
@@ -51,7 +60,7 @@ def joined(parts: list[Matrix], source: str) -> Matrix:
 def _row_of_each_probe(parts: Sequence[Matrix]) -> dict[str, int]:
     rows = {probe: row for row, probe in enumerate(parts[0].probes)}
     for part in parts[1:]:
-        if part.probes != parts[0].probes:
+        if part.probes is not parts[0].probes:
             if rows.keys().isdisjoint(part.probes):
                 raise ArrayhouseError(
                     f"{part.source} ({listing(part.probes, 3)}) shares no probe with "
@@ -82,7 +91,7 @@ def _move_values(parts: list[Matrix], whole: Matrix, rows: dict[str, int]) -> No
 
 
 def _are_alike(one: Matrix, other: Matrix) -> bool:
-    return len(one.samples) == len(other.samples) == 1 and one.probes == other.probes
+    return len(one.samples) == len(other.samples) == 1 and one.probes is other.probes
 
 
 def _stacked_sheets(parts: Sequence[Matrix], source: str) -> SampleSheet | None:

@@ -231,9 +231,15 @@ def _check_value_columns(table: Table, key: int, columns: list[int]) -> None:
             f"{table.source}: column {columns[labels.index('')] + 1} has values but no name."
         )
     corner = table.header[key]
+    is_named = names.is_id(corner)
+    fractions = [cell for cell in table.preview[key][:20] if re.fullmatch(r"-?\d+[.,]\d+", cell)]
+    if corner and not is_named and 2 * len(fractions) > len(table.preview[key][:20]):
+        raise ArrayhouseError(
+            f"{table.source} has no ids: its first column, '{corner}', holds values such as "
+            f"{fractions[0]}; put the ids before it."
+        )
     if corner and all(looks_numeric(label) or label in MISSING_NUMBER for label in labels):
         is_probe = re.search(r"\d|_at$", corner) is not None
-        is_named = names.is_annotation(corner) or names.simplified(corner) in names.SAMPLE
         if is_probe or (not is_named and any(re.search(r"[.,]\d", label) for label in labels)):
             raise ArrayhouseError(
                 f"{table.source} has no header: its first row ({listing(table.header, 4)}) "

@@ -16,13 +16,19 @@ NESTED_ARCHIVES = 4
 
 def check_shape(source: str, probes: int, arrays: int) -> None:
     """Refuse a matrix of this shape if it is too large."""
-    for count, limit, what in (
-        (probes, PROBES, "probes"),
-        (arrays, ARRAYS, "arrays"),
-        (probes * arrays, VALUES, "values"),
-    ):
-        if count > limit:
-            raise ArrayhouseError(f"{source} holds more than the limit of {limit:,} {what}.")
+    _check_count(source, probes, PROBES, "probes")
+    _check_count(source, arrays, ARRAYS, "arrays")
+    check_cells(source, probes * arrays)
+
+
+def check_cells(source: str, cells: int) -> None:
+    """Refuse a table of this many cells, whichever way it lies, if they are too many."""
+    _check_count(source, cells, VALUES, "values")
+
+
+def _check_count(source: str, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ArrayhouseError(f"{source} holds more than the limit of {limit:,} {what}.")
 
 
 def check_size(source: str, size: int, packed_size: int, limit: int) -> None:

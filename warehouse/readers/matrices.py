@@ -1,19 +1,41 @@
 """Reads expression matrices, recognising each file's format by its content."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+from arrayhouse.warehouse.errors import ArrayhouseError, listing
+from arrayhouse.warehouse.readers import names
 from arrayhouse.warehouse.readers.cells import Decimal
-from arrayhouse.warehouse.readers.dialect import open_delimited
+from arrayhouse.warehouse.readers.formats import (
+    gct,
+    h5ad,
+    illumina,
+    magetab,
+    parquet,
+    plain,
+    r_data,
+    res,
+    series_matrix,
+    soft,
+)
 from arrayhouse.warehouse.readers.frames import frame_table
-from arrayhouse.warehouse.readers.joining import joined
+from arrayhouse.warehouse.readers.joining import add_part, joined
 from arrayhouse.warehouse.readers.layouts import Layout, matrix_from_table
 from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.readers.opening import open_text
-from arrayhouse.warehouse.readers.sources import open_sources
+from arrayhouse.warehouse.readers.sources import Source, open_sources
 from arrayhouse.warehouse.readers.validation import validated
+
+# Each has `recognises(first_lines)` and `read(text, decimal)`; anything else is a plain table.
+_TEXT_FORMATS = (soft, series_matrix, gct, res, magetab, illumina)
+_LIKELY_SHEET = "expr|matrix|value|signal|intensit|^data$"
+_FILE_ENDINGS = re.compile(
+    r"(_sample_table|-tbl-1)?(\.(txt|tsv|csv|tab|dat|xlsx?|ods|parquet|gz|bz2|xz|zip))*$",
+    re.IGNORECASE,
+)
 
 
 def read_matrices(
@@ -24,16 +46,82 @@ def read_matrices(
     sheet: str | None = None,
     decimal: Decimal | None = None,
 ) -> list[Matrix]:
-    """One matrix for each platform in `paths`, or for `platform` alone."""
-    parts = []
+    """One matrix for each platform in `paths`, or for `platform` alone.
+
+    Files of one platform are joined by probe id. `layout` applies to plain tables, and `sheet`
+    names a workbook's sheet. If no file names a platform, `platform` labels the matrix.
+    """
+    if not paths:
+        raise ArrayhouseError("There is no file to read.")
+    parts: list[Matrix] = []
     for path in paths:
         with open_sources(path) as sources:
             for source in sources:
-                table = open_delimited(open_text(source, "expr", sheet), decimal)
-                parts.append(validated(matrix_from_table(table, layout)))
-    return [replace(joined(parts, str(paths[0])), platform=platform)]
+                for matrix in _read_source(source, layout, sheet, decimal):
+                    add_part(parts, matrix)
+    everything = listing(paths, 2)
+    groups = _by_platform(_named_after_files(parts), platform, everything)
+    parts.clear()  # so that joining can free each part once it is copied
+    return [
+        validated(replace(joined(group, everything), platform=name))
+        for name, group in groups.items()
+    ]
 
 
 def matrix_from_frame(frame: Any, *, layout: Layout = "wide") -> Matrix:
     """The matrix in a pandas frame, whose ids are in its index or in a leading column."""
     return validated(matrix_from_table(frame_table(frame, needs_ids=layout != "long"), layout))
+
+
+def _read_source(
+    source: Source, layout: Layout, sheet: str | None, decimal: Decimal | None
+) -> list[Matrix]:
+    if source.kind == "R":
+        return r_data.read(source, layout)
+    if source.kind == "HDF5":
+        return h5ad.read(source)
+    if source.kind == "Parquet":
+        return [matrix_from_table(parquet.read_table(source), layout)]
+    text = open_text(source, _LIKELY_SHEET, sheet)
+    lines = text.peek(40)
+    for format in _TEXT_FORMATS:
+        if format.recognises(lines):
+            return list(format.read(text, decimal))
+    return [plain.read(text, decimal, layout)]
+
+
+def _named_after_files(parts: list[Matrix]) -> list[Matrix]:
+    """Name an array after its file if its column is headed like `VALUE`, or as all the others."""
+    is_shared = len({part.source for part in parts}) > 1 and all(
+        part.samples == parts[0].samples for part in parts
+    )
+    named = []
+    for part in parts:
+        is_anonymous = len(part.samples) == 1 and part.sheet is None
+        if is_anonymous and (is_shared or names.simplified(part.samples[0]) in names.VALUE):
+            part = replace(part, samples=[_FILE_ENDINGS.sub("", PurePath(part.source).name)])
+        named.append(part)
+    return named
+
+
+def _by_platform(
+    parts: list[Matrix], wanted: str | None, everything: str
+) -> dict[str | None, list[Matrix]]:
+    stated = list(dict.fromkeys(part.platform for part in parts if part.platform))
+    if wanted and stated:
+        matching = [name for name in stated if name.casefold() == wanted.casefold()]
+        if not matching:
+            raise ArrayhouseError(
+                f"There are no arrays of platform {wanted} in {everything}; "
+                f"choose from {listing(stated, 30)}."
+            )
+        stated = matching
+    unstated = [part.source for part in parts if not part.platform]
+    if len(stated) > 1 and unstated:
+        raise ArrayhouseError(
+            f"It is unclear whether {unstated[0]} belongs to {' or '.join(stated)}; "
+            "give --platform, or ingest it on its own."
+        )
+    if not stated:
+        return {wanted: parts}
+    return {name: [part for part in parts if part.platform in (name, None)] for name in stated}

@@ -87,6 +87,11 @@ def is_annotation(name: str) -> bool:
     return simple in _ANNOTATION or _ANNOTATION_PATTERN.search(simple) is not None
 
 
+def is_id(name: str) -> bool:
+    """Whether a column of this name can hold the ids of probes, genes or samples."""
+    return is_annotation(name) or simplified(name) in SAMPLE
+
+
 def is_quality(name: str) -> bool:
     """Whether a column of this name holds calls, detection p-values or the like."""
     return _QUALITY_PATTERN.search(name) is not None

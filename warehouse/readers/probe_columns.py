@@ -22,7 +22,7 @@ _HEADERS = {
     "assignment": ("geneassignment",),
 }
 # These hold ids, symbols or long titles, depending on who made the file.
-_VAGUE_HEADERS = ("gene", "genes", "genename", "genenames", "identifier")
+_VAGUE_HEADERS = ("gene", "genes", "genename", "genenames", "orf", "identifier")
 _SEVERAL = re.compile(r"\s*(?:///?|[;,|])\s*")
 ENSEMBL_GENE = re.compile(r"ENS[A-Z]*G\d+")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
@@ -35,7 +35,9 @@ def gene_columns(table: Table) -> dict[str, int]:
         if candidates := names.positions(table.header, headers):
             found[kind] = candidates[0]
     for at in names.positions(table.header, _VAGUE_HEADERS):
-        if kind_found := _kind_of(table.preview[at]):
+        kind_found = _kind_of(table.preview[at])
+        is_spot_number = kind_found == "id" and table.header[at].casefold() == "identifier"
+        if kind_found and not is_spot_number:
             found.setdefault(kind_found, at)
     return found if found.keys() - {"location"} else {}
 
@@ -96,7 +98,8 @@ def _kind_of(cells: Sequence[str]) -> str | None:
         return "id"
     if firsts and all(map(ENSEMBL_GENE.match, firsts)):
         return "ensembl"
-    return "symbol" if 5 * sum(" " in cell for cell in firsts) <= len(firsts) else None
+    unlike_symbols = sum(" " in cell or cell.isdigit() for cell in firsts)
+    return "symbol" if 5 * unlike_symbols <= len(firsts) else None
 
 
 def _parts(cell: str) -> list[str | None]:
@@ -119,10 +122,15 @@ def _genes(
     ensembl_ids: list[str | None] = ENSEMBL_GENE.findall(ensembl_cell)
     count = len(ids or symbols or ensembl_ids)
     # A bar or comma belongs to the location (`Xq28|Yq12`), so only slashes separate these.
-    locations = [part.strip() for part in location_cell.split("///")]
+    locations = [_without_species(part.strip()) for part in location_cell.split("///")]
     located = [None if part in NO_GENE else part for part in locations]
     paired = (part if len(part) == count else [] for part in (ids, symbols, ensembl_ids, located))
     yield from (gene for gene in zip_longest(*paired) if any(gene[:3]))  # type: ignore[misc]
+
+
+def _without_species(location: str) -> str:
+    """`1p36.33` for Agilent's `hs|1p36.33`."""
+    return location[3:] if location[2:3] == "|" and location[:2].islower() else location
 
 
 def without_decimals(gene_id: str) -> str:

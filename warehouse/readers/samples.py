@@ -5,12 +5,15 @@ from typing import Any
 
 from arrayhouse.warehouse.readers.cells import Decimal
 from arrayhouse.warehouse.readers.dialect import open_delimited
+from arrayhouse.warehouse.readers.formats import cls, parquet, sdrf, series_matrix, soft
 from arrayhouse.warehouse.readers.frames import frame_table
 from arrayhouse.warehouse.readers.model import SampleSheet
 from arrayhouse.warehouse.readers.opening import open_text
 from arrayhouse.warehouse.readers.sheet_columns import sheet_from_table
 from arrayhouse.warehouse.readers.sources import open_source
 
+# Each has `recognises(first_lines)` and `read_sheet(text)`.
+_TEXT_FORMATS = (soft, series_matrix, cls)
 _LIKELY_SHEET = "sample|pheno|clinical|meta|design|target|patient"
 
 
@@ -19,7 +22,16 @@ def read_sample_sheet(
 ) -> SampleSheet:
     """The samples and their variables; `sheet` names a workbook's sheet."""
     with open_source(path) as source:
-        return sheet_from_table(open_delimited(open_text(source, _LIKELY_SHEET, sheet), decimal))
+        if source.kind == "Parquet":
+            return sheet_from_table(parquet.read_table(source))
+        text = open_text(source, _LIKELY_SHEET, sheet)
+        lines = text.peek(40)
+        for format in _TEXT_FORMATS:
+            if format.recognises(lines):
+                found: SampleSheet = format.read_sheet(text)
+                return found
+        table = open_delimited(text, decimal)
+        return sdrf.read_sheet(table) if sdrf.recognises(table.header) else sheet_from_table(table)
 
 
 def sheet_from_frame(frame: Any) -> SampleSheet:

@@ -27,13 +27,15 @@ _SIGNATURES = {
     "HDF5": rb"\x89HDF",
     "R": rb"RD[XAB][23]\r?\n|[XB]\n\x00|A\r?\n[23]\r?\n",
     "CEL": rb"\[CEL\]|\x40\0\0\0\x04\0\0\0|\x3b\x01\0\0",
+    "scan": rb"ATF\s+1|TYPE\ttext\t",
     "IDAT": rb"IDAT[\x01-\x03]\0",
     "tar": rb"(?s:.{257})ustar[\0 ]",
     "web page": rb"(?i:\s*<(!doctype html|html))",
 }
-_RAW = "holds raw scanner intensities; summarise them first (with RMA, say) and give the result"
+_RAW = "holds raw scanner intensities; summarise them first (with RMA or limma) and give the result"
 _UNREADABLE = {
     "CEL": f"is a CEL file, which {_RAW}",
+    "scan": f"is a GenePix or Agilent scan, which {_RAW}",
     "IDAT": f"is an IDAT file, which {_RAW}",
     "tar": "is a tar archive; unpack it and give the files inside",
     "web page": "is a web page, not data; download the file itself",

@@ -13,11 +13,6 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _MOST_LINES_IN_A_CELL = 100
 
 
-def fault(source: str, line: int, cause: str) -> ArrayhouseError:
-    """The error for something wrong on one line of a file."""
-    return ArrayhouseError(f"{source}, line {line}: {cause}.")
-
-
 @dataclass(frozen=True)
 class Block:
     """Whole lines in UTF-8, each ended by a line feed."""
@@ -25,6 +20,7 @@ class Block:
     data: bytes
     first_line: int
     line_count: int
+    may_be_cut: bool  # its last line is the file's, and had no line end
 
 
 class Text:
@@ -34,13 +30,18 @@ class Text:
         self.source = source
         self.is_workbook = is_workbook  # then it is already UTF-8, with tabs between cells
         self.line = 0  # the number of the last line handed out
-        self._chunks = _with_line_feeds(chunks if is_workbook else _as_utf8(chunks))
+        self.lacks_last_line_end = False  # known once the last line has been read
+        self._chunks = self._with_line_feeds(chunks if is_workbook else _as_utf8(chunks))
         self._buffer = b""
         self._at = 0
 
-    def fault(self, cause: str) -> ArrayhouseError:
-        """The error for something wrong on the line last read."""
-        return fault(self.source, self.line, cause)
+    def fault(self, cause: str, line: int | None = None) -> ArrayhouseError:
+        """The error for something wrong on `line`, by default the one last read."""
+        return ArrayhouseError(f"{self.source}, line {line or self.line}: {cause}.")
+
+    def cut_off(self, missing: str) -> ArrayhouseError:
+        """The error for a file that has ended without something that it must hold."""
+        return self.fault(f"the file is cut off before {missing}; download it again")
 
     def __iter__(self) -> Iterator[str]:
         return self
@@ -75,7 +76,8 @@ class Text:
             data = self._take(span)
             if b'"' in data and _count(data, b'"') % 2:
                 data += self._rest_of_quoted_cell(until)
-            block = Block(data, self.line + 1, _count(data, b"\n"))
+            may_be_cut = self.lacks_last_line_end and self._at == len(self._buffer)
+            block = Block(data, self.line + 1, _count(data, b"\n"), may_be_cut)
             self.line += block.line_count
             yield block
 
@@ -125,13 +127,26 @@ class Text:
         for chunk in self._chunks:
             if (nul := chunk.find(b"\0")) >= 0:
                 line = self.line + 1 + b"".join([*parts, chunk[:nul]]).count(b"\n")
-                raise fault(self.source, line, "this is binary data, not text or a known format")
+                raise self.fault("this is binary data, not text or a known format", line)
             parts.append(chunk)
             wanted -= len(chunk)
             if wanted < 0:
                 break
         self._buffer, self._at = b"".join(parts), 0
         return len(parts) > 1
+
+    def _with_line_feeds(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """The same text with every line, the last included, ended by one line feed."""
+        last = b"\n"
+        for chunk in filter(None, chunks):
+            splits_a_pair = last == b"\r" and chunk.startswith(b"\n")
+            last = chunk[-1:]
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield chunk[1:] if splits_a_pair else chunk
+        if last not in b"\r\n":
+            self.lacks_last_line_end = True
+            yield b"\n"
 
 
 def _count(data: bytes, byte: bytes) -> int:
@@ -150,16 +165,3 @@ def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield decoder.decode(chunk).encode() if decoder else chunk
     if decoder:
         yield decoder.decode(b"", final=True).encode()
-
-
-def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same text with every line, the last included, ended by one line feed."""
-    last = b"\n"
-    for chunk in filter(None, chunks):
-        splits_a_pair = last == b"\r" and chunk.startswith(b"\n")
-        last = chunk[-1:]
-        if b"\r" in chunk:
-            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        yield chunk[1:] if splits_a_pair else chunk
-    if last not in b"\r\n":
-        yield b"\n"

@@ -15,8 +15,7 @@ _SCANNED_VALUES = 1 << 18
 def validated(matrix: Matrix) -> Matrix:
     """`matrix` with unique probe ids and finite values in C order, or the reason to refuse it."""
     source = matrix.source
-    if not matrix.probes or not matrix.samples:
-        raise ArrayhouseError(f"{source} has a header but no values.")
+    check_filled(matrix)
     limits.check_shape(source, len(matrix.probes), len(matrix.samples))
     for kind, ids in (("probe", matrix.probes), ("sample", matrix.samples)):
         if "" in ids:
@@ -25,7 +24,15 @@ def validated(matrix: Matrix) -> Matrix:
         raise ArrayhouseError(
             f"{source} repeats the sample ids {listing(repeats)}; give each array its own id."
         )
-    return _with_unique_probes(_with_finite_values(matrix))
+    return with_unique_probes(_with_finite_values(matrix))
+
+
+def check_filled(matrix: Matrix) -> None:
+    """Refuse a matrix without probes or arrays, or whose ids do not fit its values."""
+    if not matrix.probes or not matrix.samples:
+        raise ArrayhouseError(f"{matrix.source} has a header but no values.")
+    if matrix.values.shape != (len(matrix.probes), len(matrix.samples)):
+        raise ArrayhouseError(f"{matrix.source} is damaged: its ids do not fit its values.")
 
 
 def repeated(ids: list[str]) -> list[str]:
@@ -51,7 +58,8 @@ def _with_finite_values(matrix: Matrix) -> Matrix:
     return replace(matrix, values=values, notes=matrix.notes + notes)
 
 
-def _with_unique_probes(matrix: Matrix) -> Matrix:
+def with_unique_probes(matrix: Matrix) -> Matrix:
+    """`matrix` with the second and later rows of a probe renamed `id#2`, `id#3` and so on."""
     repeats = repeated(matrix.probes)
     if not repeats:
         return matrix

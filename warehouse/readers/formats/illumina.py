@@ -1,0 +1,41 @@
+"""Probe profiles from Illumina's BeadStudio and GenomeStudio, with several columns per array."""
+
+import re
+
+from arrayhouse.warehouse.readers import names
+from arrayhouse.warehouse.readers.cells import Decimal
+from arrayhouse.warehouse.readers.delimited import DelimitedTable
+from arrayhouse.warehouse.readers.dialect import find_separator, next_cells
+from arrayhouse.warehouse.readers.layouts import read_arrays
+from arrayhouse.warehouse.readers.model import Matrix
+from arrayhouse.warehouse.readers.text import Text
+
+_SIGNAL = re.compile(r"[-.:_ ]?AVG[_. ]Signal[-.:_ ]?", re.IGNORECASE)
+_PROBE = ("probeid", "idref", "arrayaddressid", "targetid")
+
+
+def recognises(lines: list[str]) -> bool:
+    """Whether a file that starts with `lines` is a probe profile."""
+    return _header_line(lines) is not None
+
+
+def read(text: Text, decimal: Decimal | None) -> list[Matrix]:
+    """The average signals in the file's first section."""
+    text.skip(_header_line(text.peek(40)) or 0)
+    separator = find_separator(text.peek(20))
+    header = next_cells(text, separator)
+    table = DelimitedTable(text, header, separator, decimal=decimal, until=b"[")
+    table.format = "Illumina probe profile"
+    arrays = [at for at, name in enumerate(header) if _SIGNAL.search(name)]
+    samples = [_SIGNAL.sub("", header[at]) or "signal" for at in arrays]
+    # Platforms are annotated by PROBE_ID (ILMN_...); ProbeID is the bead's address.
+    key = header.index("PROBE_ID") if "PROBE_ID" in header else names.position(header, _PROBE)
+    return [read_arrays(table, key or 0, arrays, samples)]
+
+
+def _header_line(lines: list[str]) -> int | None:
+    for at, line in enumerate(lines[:40]):
+        is_row = not line.startswith("#") and any(mark in line for mark in "\t,;")
+        if is_row and "avg" in line.lower() and _SIGNAL.search(line):
+            return at
+    return None

@@ -1,0 +1,82 @@
+"""GEO series matrix: `!Sample_` rows with a cell per sample, then one table between markers."""
+
+import re
+from dataclasses import replace
+
+from arrayhouse.warehouse.readers.cells import Decimal
+from arrayhouse.warehouse.readers.delimited import DelimitedTable
+from arrayhouse.warehouse.readers.dialect import next_cells
+from arrayhouse.warehouse.readers.geo_samples import Attributes, commonest, geo_sheet, no_values
+from arrayhouse.warehouse.readers.layouts import read_arrays
+from arrayhouse.warehouse.readers.model import Matrix, SampleSheet
+from arrayhouse.warehouse.readers.records import split, without_padding
+from arrayhouse.warehouse.readers.text import Text
+
+_ATTRIBUTE = re.compile(r'"?!(series|sample)_(\w+)"?([\t,;]|$)', re.IGNORECASE)
+_VARIABLE = re.compile(r"title|source_name|characteristics|description|geo_accession")
+
+
+def recognises(lines: list[str]) -> bool:
+    """Whether a file that starts with `lines` is a series matrix."""
+    return any(map(_ATTRIBUTE.match, lines[:10])) and not lines[0].startswith("^")
+
+
+def read(text: Text, decimal: Decimal | None) -> list[Matrix]:
+    """The one matrix in the file, with its samples' variables."""
+    ids, samples, separator = _read_samples(text)
+    header = without_padding(next_cells(text, separator))
+    if not header:
+        raise text.cut_off("its table")
+    if len(header) < 2:
+        raise no_values(text.source)
+    table = DelimitedTable(text, header, separator, decimal=decimal, until=b"!")
+    table.format = "GEO series matrix"
+    matrix = read_arrays(table, 0, range(1, len(header)))
+    if "series_matrix_table_end" not in text.next_filled().lower():
+        raise text.cut_off("!series_matrix_table_end")
+    if not matrix.probes:
+        raise no_values(text.source)
+    by_id = dict(zip(ids or matrix.samples, samples, strict=False))
+    samples = [by_id.get(sample, {}) for sample in matrix.samples]
+    described = replace(
+        matrix,
+        platform=commonest(samples, "platform_id"),
+        organism=commonest(samples, "organism_ch1"),
+        sheet=geo_sheet(text.source, matrix.samples, samples),
+    )
+    return [described]
+
+
+def read_sheet(text: Text) -> SampleSheet:
+    """The samples alone, whether or not the table holds values."""
+    ids, samples, separator = _read_samples(text)
+    ids = ids or without_padding(next_cells(text, separator))[1:]
+    return geo_sheet(text.source, ids, (samples + [{}] * len(ids))[: len(ids)])
+
+
+def _read_samples(text: Text) -> tuple[list[str], list[Attributes], str]:
+    """Read up to the table: the accessions, each sample's attributes, and the separator."""
+    rows: list[tuple[int, str, list[str]]] = []
+    separator = ""
+    for line in text:
+        if not (found := _ATTRIBUTE.match(line)):
+            continue
+        entity, label = found[1].lower(), found[2].lower()
+        separator = separator or found[3]
+        if label == "matrix_table_begin":
+            break
+        if entity == "sample":
+            # GEO does not escape quotes within a cell, which leaves the outer ones in place.
+            cells = [re.sub(r'^"(.*)"$', r"\1", cell) for cell in split(line, found[3] or "\t")]
+            rows.append((text.line, label, without_padding(cells[1:])))
+    else:
+        raise text.cut_off("!series_matrix_table_begin")
+    ids = next((cells for _, label, cells in rows if label == "geo_accession"), [])
+    count = len(ids) or max((len(cells) for _, _, cells in rows), default=0)
+    samples: list[dict[str, list[str]]] = [{} for _ in range(count)]
+    for line_number, label, cells in rows:
+        if len(cells) > count and _VARIABLE.match(label):
+            raise text.fault(f"the row has {len(cells)} cells for {count} samples", line_number)
+        for sample, cell in zip(samples, cells, strict=False):
+            sample.setdefault(label, []).append(cell)
+    return ids, list(samples), separator or "\t"
