@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arrayhouse.analytics.arrays import Booleans, Floats
+from arrayhouse.analytics.arrays import Floats
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.parallel import single_threaded_blas
 from arrayhouse.analytics.picking.slices import (
@@ -14,10 +14,16 @@ from arrayhouse.analytics.picking.slices import (
     median_and_spread,
 )
 from arrayhouse.analytics.picking.spline import MIN_KNOTS, Smoother, choose_knots
+from arrayhouse.analytics.picking.ties import at_limit_throughout, has_pile
 
 MIN_SLICES = 5
 MIN_GENES = MIN_SLICES * MIN_SLICE_SIZE
 ROUNDING = 1e-12
+
+_LARGE_BIAS = 0.5
+_LEAST_VARIED_SHARE = 0.25
+_SLICES_PER_COMPONENT = 4
+_STIFF_COMPONENTS = 4
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,15 @@ class Curves:
 
 
 class CurveFitter:
-    """Fits curves to any number of differences that share the same averages."""
+    """Fits curves to any number of differences that share the same averages.
+
+    `stiff` is for heavily tied values. Their slices' MADs jump about, cross-validation follows the
+    jumps, and wherever the curve dips, unchanged genes get picked. A slice whose MAD is no more
+    than `least_spread` counts as having none.
+    """
 
     def __init__(
-        self, average: Floats, slices: int = DEFAULT_SLICES, monotone: bool = True
+        self, average: Floats, slices: int, monotone: bool, stiff: bool, least_spread: float = 0.0
     ) -> None:
         if len(average) < MIN_GENES:
             raise AnalysisError(
@@ -41,25 +52,35 @@ class CurveFitter:
             )
         self._slices = Slices(average, slices)
         self._monotone = monotone
-        self._negligible = ROUNDING * np.abs(average).max()
-        self._full_smoother = _smoother(self._slices.middles)
+        self._stiff = stiff
+        self._negligible = max(ROUNDING * np.abs(average).max(), least_spread)
+        self._full_smoother = self._smoother(self._slices.middles)
 
-    def fit(self, differences: Floats) -> Curves:
-        """Give each row of contrasts x genes its own centre, and all rows one spread."""
+    def fit(self, differences: Floats, divisors: Floats | float = 1.0) -> Curves:
+        """Give each row of contrasts x genes its own centre, and all rows one spread.
+
+        `divisors` are what standardized the differences; they vary where replicates are missing.
+        """
+        bias = _overall_bias(differences * divisors) / divisors
+        curves = self._fit_unbiased(differences - bias)
+        return Curves(curves.center + bias, curves.spread)
+
+    def _fit_unbiased(self, differences: Floats) -> Curves:
         slices = self._slices
         arrangements = slices.arrange(differences)
         summaries = [slices.summarize(arranged) for arranged in arrangements]
         medians = np.mean([medians for medians, _ in summaries], axis=0)
         mads = np.mean([mads for _, mads in summaries], axis=0)
         varied = mads > self._negligible
-        if np.count_nonzero(varied) < max(MIN_SLICES, slices.count / 2):
+        if np.count_nonzero(varied) < max(MIN_SLICES, slices.count * _LEAST_VARIED_SHARE):
             raise AnalysisError(
-                "Most probes show exactly the same difference, so there is no spread to score "
-                "against. Check whether the arrays are copies, or the values coarsely rounded."
+                "Most probes show the same difference, so there is no spread to score "
+                "against. Leave out arrays that are copies; for coarsely rounded values, group "
+                "replicates or use the log transform."
             )
 
         middles = slices.middles[varied]
-        smoother = self._full_smoother if varied.all() else _smoother(middles)
+        smoother = self._full_smoother if varied.all() else self._smoother(middles)
         log_mad = smoother.fit(np.log(mads[varied]))
         spread = np.exp(log_mad.at(slices.positions))
         if self._monotone:
@@ -76,6 +97,19 @@ class CurveFitter:
         curves.spread[slices.order] = spread * rescale
         return curves
 
+    def _smoother(self, middles: Floats) -> Smoother:
+        knots = choose_knots(middles)
+        if len(knots) < MIN_KNOTS:
+            raise AnalysisError(
+                "The average intensities take too few distinct values to draw a curve through. "
+                "Use values that are not so coarsely rounded."
+            )
+        # On few points, cross-validation often has a false optimum close to interpolation.
+        components = len(middles) // _SLICES_PER_COMPONENT
+        if self._stiff:
+            components = min(components, _STIFF_COMPONENTS)
+        return Smoother(middles, knots, components)
+
 
 def robust_scores(average: Floats, difference: Floats) -> Floats:
     """`(difference - centre) / spread` along `average`, whatever the order of the genes.
@@ -89,36 +123,24 @@ def robust_scores(average: Floats, difference: Floats) -> Floats:
             "give two lists with one of each per gene."
         )
     usable = np.isfinite(average) & np.isfinite(difference)
-    usable[usable] = ~at_limit_throughout(average[usable, None])
+    stiff = has_pile(average[usable])
+    usable &= ~at_limit_throughout(np.where(usable, average, np.nan)[None], usable)
     with single_threaded_blas():
-        curves = CurveFitter(average[usable]).fit(difference[None, usable])
+        fitter = CurveFitter(average[usable], DEFAULT_SLICES, monotone=True, stiff=stiff)
+        curves = fitter.fit(difference[None, usable])
     scores = np.full(len(average), np.nan)
     scores[usable] = (difference[usable] - curves.center[0]) / curves.spread
     return scores
 
 
-def at_limit_throughout(values: Floats) -> Booleans:
-    """Rows of a pile that is at the floor of every column, or at the ceiling of every column."""
-    piled = np.zeros(len(values), dtype=bool)
-    for extreme in (np.fmin, np.fmax):
-        rows = np.arange(len(values))
-        for column in values.T:
-            if len(rows) < MIN_SLICE_SIZE:
-                break
-            cells = column[rows]
-            rows = rows[(cells == extreme.reduce(column)) | np.isnan(cells)]
-        piled[rows] |= len(rows) >= MIN_SLICE_SIZE
-    return piled
+def _overall_bias(differences: Floats) -> Floats:
+    """Each row's median, if it is large beside the noise, as between arrays not yet normalized.
 
-
-def _smoother(middles: Floats) -> Smoother:
-    knots = choose_knots(middles)
-    if len(knots) < MIN_KNOTS:
-        raise AnalysisError(
-            "The average intensities take too few distinct values to draw a curve through. "
-            "Use values that are not so coarsely rounded."
-        )
-    return Smoother(middles, knots)
+    The centre is fitted as a multiple of the spread, so a large one would magnify every error in
+    the spread into a run of false picks.
+    """
+    medians, spreads = median_and_spread(differences[None])
+    return np.where(np.abs(medians[0]) > _LARGE_BIAS * spreads, medians[0], 0)[:, None]
 
 
 def _force_falling(spread: Floats) -> None:

@@ -36,7 +36,7 @@ def find_gross_errors(
     """Score each array's deviations from its condition's mean; all of them form one family."""
     probes = np.flatnonzero(measurements.scored)
     samples = replicated_samples(conditions)
-    tests = max(int(measurements.counts[measurements.counts > 1].sum()), 1) if len(samples) else 1
+    tests = max(int(measurements.counts[measurements.counts > 1].sum()), 1)
     critical = -score_quantile(sidak(options.alpha, 1 / tests) / 2, np.inf)
     found, unchecked = [np.empty((4, 0))], []
     for sample in samples:
@@ -47,10 +47,8 @@ def find_gross_errors(
         # A value pulls the mean towards itself, the more so the fewer its replicates.
         standardized = deviation[genes] * np.sqrt(counts / (counts - 1))
         try:
-            own_fitter = fitter
-            if len(genes) < len(probes):
-                average = measurements.average[probes[genes]]
-                own_fitter = CurveFitter(average, options.slices, options.monotone)
+            complete = len(genes) == len(probes)
+            own_fitter = fitter if complete else measurements.curve_fitter(options, genes)
             curves = own_fitter.fit(standardized[None])
         except AnalysisError:
             unchecked.append(sample)

@@ -8,8 +8,9 @@ from arrayhouse.analytics.arrays import Booleans, Floats, Integers
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.normal_scores import normal_scores
 from arrayhouse.analytics.picking.contrasts import Conditions
-from arrayhouse.analytics.picking.curves import MIN_GENES, ROUNDING, at_limit_throughout
+from arrayhouse.analytics.picking.curves import MIN_GENES, ROUNDING, CurveFitter
 from arrayhouse.analytics.picking.options import PickOptions
+from arrayhouse.analytics.picking.ties import at_limit_throughout, has_pile
 
 SCORED, NOT_POSITIVE, CONDITION_MISSING, AT_LIMIT = range(4)
 STATUS_TEXTS = (
@@ -18,6 +19,10 @@ STATUS_TEXTS = (
     "no value in one of the conditions",
     "at the floor or ceiling of every array",
 )
+
+# Below this, the steps between the normal scores in the tails dwarf the noise, and neighbours
+# that merely swap ranks get picked. Only copies of one array agree so closely.
+_LEAST_SPREAD_OF_RANKS = 0.01
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,14 @@ class Measurements:
     counts: Floats
     within: Floats
     within_df: Floats
+    heavily_tied: bool
+
+    def curve_fitter(self, options: PickOptions, genes: Integers | None = None) -> CurveFitter:
+        """A fitter along the averages of all the genes, or of some."""
+        average = self.average[self.scored]
+        chosen = average if genes is None else average[genes]
+        least = _LEAST_SPREAD_OF_RANKS if options.transform == "normal-scores" else 0.0
+        return CurveFitter(chosen, options.slices, options.monotone, self.heavily_tied, least)
 
     def contrast(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each gene's weighted sum of means, and its standard deviation if one array's is 1."""
@@ -67,9 +80,10 @@ def measure(values: Floats, conditions: Conditions, options: PickOptions) -> Mea
     status = np.full(len(values), SCORED)
     status[(counts[conditions.weights.any(axis=0)] == 0).any(axis=0)] = CONDITION_MISSING
     status[not_positive] = NOT_POSITIVE
-    status[at_limit_throughout(arrays.T) & (status == SCORED)] = AT_LIMIT
+    status[at_limit_throughout(arrays, status == SCORED)] = AT_LIMIT
     _check_enough(status)
     scored = status == SCORED
+    tied = any(map(has_pile, arrays))
     if not scored.all():
         arrays, sums, counts = (rows.compress(scored, axis=1) for rows in (arrays, sums, counts))
 
@@ -81,7 +95,7 @@ def measure(values: Floats, conditions: Conditions, options: PickOptions) -> Mea
     within = squares / np.maximum(within_df, 1)
     # The mean of identical values can differ from them by rounding, which is no variance.
     within[within < (ROUNDING * average[scored]) ** 2] = 0
-    return Measurements(status, average, scored, arrays, means, counts, within, within_df)
+    return Measurements(status, average, scored, arrays, means, counts, within, within_df, tied)
 
 
 def replicated_samples(conditions: Conditions) -> Integers:

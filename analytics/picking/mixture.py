@@ -21,7 +21,8 @@ _KERNEL_REACH = 5
 # Twice the usual rule of thumb. The null is blurred by the same kernel, so width adds no bias
 # where nothing changes, while the noise of a narrow kernel would be read as change.
 _BANDWIDTH_FACTOR = 2.0
-_WELL_ESTIMATED = 1.0
+# The density counts as well estimated over the central 80% of the null.
+_WELL_ESTIMATED = 1.2816
 
 
 @dataclass(frozen=True)

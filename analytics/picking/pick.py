@@ -12,7 +12,6 @@ from arrayhouse.analytics.multiple_testing import sidak
 from arrayhouse.analytics.parallel import single_threaded_blas
 from arrayhouse.analytics.picking.chi_square import joint_test
 from arrayhouse.analytics.picking.contrasts import Conditions
-from arrayhouse.analytics.picking.curves import CurveFitter
 from arrayhouse.analytics.picking.gross_errors import GrossErrors, find_gross_errors
 from arrayhouse.analytics.picking.limits import directed_p, find_limits, two_sided_p
 from arrayhouse.analytics.picking.measurements import STATUS_TEXTS, Measurements, measure
@@ -94,7 +93,7 @@ def pick_genes(
     measurements = measure(values, conditions, options)
     scored = measurements.scored
     with single_threaded_blas():
-        fitter = CurveFitter(measurements.average[scored], options.slices, options.monotone)
+        fitter = measurements.curve_fitter(options)
         if variance == "shrunken":
             _check_replicates(measurements, has_replicates)
         scorer = Scorer(measurements, fitter, variance == "shrunken", options.pooled_spread)

@@ -42,22 +42,17 @@ class Scorer:
     def _score_with_one_spread(self, weights: Floats) -> list[Scores]:
         totals, deviations = np.stack([self.measurements.contrast(row) for row in weights], axis=1)
         differences = totals / deviations
-        curves = self.fitter.fit(differences)
-        spread, df, prior_df = self._spread_and_df(curves.spread)
-        results = []
-        for row, total, deviation, difference, typical_center in zip(
-            weights, totals, deviations, differences, curves.center, strict=True
-        ):
-            # A bias between conditions counts for less in a gene that lacks some replicates.
-            center = typical_center
-            if np.ptp(deviation) > 0:
-                center = typical_center * np.median(deviation) / deviation
-            log_fold = total / row[row > 0].sum()
-            score = (difference - center) / spread
-            results.append(
-                Scores(difference, log_fold, center, curves.spread, spread, score, df, prior_df)
+        curves = self.fitter.fit(differences, deviations)
+        smooth = curves.spread
+        spread, df, prior_df = self._spread_and_df(smooth)
+        log_folds = totals / np.maximum(weights, 0).sum(axis=1, keepdims=True)
+        scores = (differences - curves.center) / spread
+        return [
+            Scores(difference, log_fold, center, smooth, spread, score, df, prior_df)
+            for difference, log_fold, center, score in zip(
+                differences, log_folds, curves.center, scores, strict=True
             )
-        return results
+        ]
 
     def _spread_and_df(self, smooth: Floats) -> tuple[Floats, Floats, float]:
         own, own_df = self.measurements.within, self.measurements.within_df

@@ -49,21 +49,27 @@ class Spline:
 
 
 def choose_knots(rising: Floats) -> Floats:
-    """Up to a hundred of the points, evenly spread in rank, with both ends and no near twins."""
+    """Up to a hundred of the points, spread over their range, with both ends and no near twins."""
     if len(rising) == 0 or rising[0] == rising[-1]:
         return rising[:1]
     cells = np.round((rising - rising[0]) / (rising[-1] - rising[0]) * _MAX_KNOTS_PER_RANGE)
     knots = rising[np.unique(cells, return_index=True)[1]]
     knots[-1] = rising[-1]
-    chosen = np.linspace(0, len(knots) - 1, min(len(knots), _MAX_KNOTS))
-    thinned: Floats = knots[np.round(chosen).astype(np.int64)]
-    return thinned
+    if len(knots) <= _MAX_KNOTS:
+        return knots
+    # Spacing by rank alone would leave the sparse ends, which set the outer slopes, too few knots.
+    progress = np.linspace(0, 1, len(knots)) + (knots - knots[0]) / (knots[-1] - knots[0])
+    return knots[np.unique(np.searchsorted(progress, np.linspace(0, 2, _MAX_KNOTS)))]
 
 
 class Smoother:
-    """Smooths any number of responses observed at the same rising points."""
+    """Smooths any number of responses observed at the same rising points.
 
-    def __init__(self, points: Floats, knots: Floats) -> None:
+    GCV may choose only penalties that at least halve every component after the first `components`.
+    """
+
+    def __init__(self, points: Floats, knots: Floats, components: int) -> None:
+        self._first_halved = min(max(2, components), len(knots) - 1)
         self._knots = knots
         self._to_curvatures, penalty = _curvature_and_penalty(knots)
         design = _interpolation_matrix(points, knots, self._to_curvatures)
@@ -83,10 +89,7 @@ class Smoother:
         return Spline(self._knots, values, self._to_curvatures @ values)
 
     def _best_penalty(self, loadings: Floats, unexplained: float) -> float:
-        # On few points GCV often has a false minimum near interpolation. The search stops at the
-        # penalty that halves the component a quarter of the way along.
-        roughest = min(max(2, len(self._components) // 4), len(self._knots) - 1)
-        low, high = -np.log(self._roughness[roughest]), np.log(1e4 / self._roughness[2])
+        low, high = -np.log(self._roughness[self._first_halved]), np.log(1e4 / self._roughness[2])
         for steps in (_COARSE_PENALTIES, _FINE_PENALTIES):
             log_penalties = np.linspace(low, high, steps)
             kept = 1 / (1 + np.outer(np.exp(log_penalties), self._roughness))

@@ -21,3 +21,7 @@ def pick(values, groups=None, weights=None, **options):
     groups = groups or "abcdefghij"[: values.shape[1]]
     conditions = build_conditions({"g": groups}, {"g": sorted(set(groups))}, weights=weights)
     return pick_genes(values, conditions, PickOptions(**options))
+
+
+def with_gaps(values, share):
+    return np.where(np.random.default_rng(99).random(values.shape) < share, np.nan, values)

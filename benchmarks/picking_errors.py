@@ -1,0 +1,87 @@
+"""How often gene picking is wrong, as Markdown: `python -m benchmarks.picking_errors`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.picking.contrasts import build_conditions
+from arrayhouse.analytics.picking.options import PickOptions, Variance
+from arrayhouse.analytics.picking.pick import ContrastResult, pick_genes
+from arrayhouse.warehouse.bundled import all_study
+
+REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "pickgene"
+
+
+def null_arrays(rng: np.random.Generator, genes: int, samples: int) -> Floats:
+    """Lognormal abundances with 15% noise, and a background noise that makes some negative."""
+    logs = rng.normal(4, 1.5, (genes, 1)) + rng.normal(0, 0.15, (genes, samples))
+    return np.exp(logs) + rng.normal(0, 20, (genes, samples))
+
+
+def _pick_halves(values: Floats, variance: Variance | None = None) -> ContrastResult:
+    half = values.shape[1] // 2
+    conditions = build_conditions({"side": ["a"] * half + ["b"] * half}, {"side": ["a", "b"]})
+    return pick_genes(values, conditions, PickOptions(variance=variance)).contrasts[0]
+
+
+def _null_row(name: str, trials: Iterable[Floats], variance: Variance) -> str:
+    results = (_pick_halves(values, variance) for values in trials)
+    picks, fractions = np.transpose([(one.picked.sum(), one.changed_fraction) for one in results])
+    return (
+        f"| {name} | {variance} | {len(picks):,} | {np.mean(picks > 0):.1%} "
+        f"| {picks.mean():.2f} | {fractions.mean():.1%} |"
+    )
+
+
+def _null_table() -> Iterator[str]:
+    yield "| Null data | Variance | Trials | With any pick | Mean picks | Mean changed fraction |"
+    yield "|---|---|--:|--:|--:|--:|"
+    simulations: list[tuple[int, int, Variance, int]] = [
+        (12_000, 1, "smooth", 2000),
+        (12_000, 3, "shrunken", 500),
+        (300, 1, "smooth", 1000),
+        (300, 3, "shrunken", 1000),
+    ]
+    for genes, side, variance, count in simulations:
+        rng = np.random.default_rng([genes, side])
+        arrays = (null_arrays(rng, genes, 2 * side) for _ in range(count))
+        yield _null_row(f"Simulated, {genes:,} genes, {side} against {side}", arrays, variance)
+
+    study = all_study()
+    assert study.sheet is not None
+    sheet = pd.DataFrame(study.sheet.variables)
+    alike = study.values[:, sheet["BT"].str.startswith("B") & (sheet["mol.biol"] == "NEG")]
+    splits: list[tuple[Variance, int]] = [("shrunken", 300), ("smooth", 30)]
+    for variance, count in splits:
+        for side in (3, 5, 10):
+            rng = np.random.default_rng(side)
+            arrays = (alike[:, rng.permutation(alike.shape[1])[: 2 * side]] for _ in range(count))
+            yield _null_row(f"ALL, {side} against {side}", arrays, variance)
+
+
+def _recovery_table() -> Iterator[str]:
+    arrays = pd.read_csv(REFERENCE / "simulated_input.tsv.gz", sep="\t", index_col=0)
+    changed = arrays.index.isin(pd.read_csv(REFERENCE / "simulated_truth.tsv")["probe"])
+    result = _pick_halves(arrays.to_numpy())
+    yield f"| Rule | Genes | Truly changed, of {changed.sum()} |"
+    yield "|---|--:|--:|"
+    for rule, chosen in (
+        ("Picked", result.picked),
+        ("Score beyond 3", np.abs(result.score) > 3),
+        ("Posterior above 0.5", result.posterior > 0.5),
+    ):
+        yield f"| {rule} | {chosen.sum()} | {changed[chosen].sum()} |"
+    yield f"\nChanged fraction: estimated {result.changed_fraction:.1%}, true {changed.mean():.1%}."
+
+
+def main() -> None:
+    print(*_null_table(), sep="\n")
+    if REFERENCE.is_dir():
+        print("", *_recovery_table(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

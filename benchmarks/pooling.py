@@ -1,0 +1,61 @@
+"""Pooling genes over studies against a loop over metafor, which needs R and r-cran-metafor."""
+
+import subprocess
+import timeit
+
+import numpy as np
+
+from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.meta import leave_one_out, pool
+
+GENES = 20_000
+
+# Reads one gene a line, its effects and then its variances, and prints the seconds per gene.
+_R_LOOP = """
+suppressMessages(library(metafor))
+genes <- as.matrix(read.table(file("stdin")))
+studies <- seq_len(ncol(genes) / 2)
+analyse <- function(row) try(%s, silent = TRUE)
+fit <- function(row) rma(genes[row, studies], genes[row, -studies], method = "REML")
+invisible(analyse(1))
+cat(system.time(for (row in seq_len(nrow(genes))) analyse(row))[["elapsed"]] / nrow(genes))
+"""
+
+
+def _simulate(studies: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(0)
+    variance = 4 / rng.integers(10, 200, studies) * rng.uniform(1, 1.2, (GENES, studies))
+    between = rng.exponential(0.05, (GENES, 1))
+    return rng.normal(rng.normal(0, 0.3, (GENES, 1)), np.sqrt(variance + between)), variance
+
+
+def _metafor_seconds(call: str, g: Floats, variance: Floats, sample: int) -> float:
+    """The time for all the genes, scaled up from a sample of them."""
+    lines = [" ".join(map(str, row)) for row in np.hstack([g, variance])[:sample]]
+    finished = subprocess.run(
+        ["Rscript", "-e", _R_LOOP % call],
+        input="\n".join(lines) + "\n",
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return float(finished.stdout) * len(g)
+
+
+def measure() -> list[tuple[str, str, float, float]]:
+    """(work, peer, our seconds, peer seconds)."""
+    few, many = _simulate(20), _simulate(100)
+    return [
+        (
+            f"Pool {GENES:,} genes over 20 studies by REML",
+            "metafor rma, scaled from 300 genes",
+            min(timeit.repeat(lambda: pool(*few), number=1, repeat=3)),
+            _metafor_seconds("fit(row)", *few, sample=300),
+        ),
+        (
+            f"Leave one out, {GENES:,} genes over 100 studies",
+            "metafor leave1out, scaled from 3 genes",
+            timeit.timeit(lambda: leave_one_out(*many), number=1),
+            _metafor_seconds("leave1out(fit(row))", *many, sample=3),
+        ),
+    ]

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.analytics.picking.mixture import mixture_curves
+from tests.analytics.picking.examples import null_logs, pick
+
+
+def mixed_scores(share, df, genes=20_000):
+    """Evenly spaced quantiles, so that sampling noise does not blur the comparison."""
+    changed = int(share * genes)
+    null, shifted = (stats.t.ppf((np.arange(n) + 0.5) / n, df) for n in (genes - changed, changed))
+    return np.concatenate([null, shifted + 8]), np.full(genes, df)
+
+
+def test_the_density_is_a_plain_kernel_estimate():
+    scores, df = mixed_scores(0.1, np.inf, 500)
+    curves = mixture_curves(scores, df)
+    expected = stats.norm.pdf(curves.grid[:, None], scores, 2 * 500**-0.2).mean(axis=1)
+    assert_allclose(curves.density, expected, atol=3e-4)
+
+
+@pytest.mark.parametrize("df", [np.inf, 30, 4])
+@pytest.mark.parametrize("share", [0, 0.05, 0.3])
+def test_the_changed_fraction_is_recovered_and_the_curves_add_up(share, df):
+    curves = mixture_curves(*mixed_scores(share, df))
+    assert curves.changed_fraction == pytest.approx(share, abs=0.003)
+    assert np.trapezoid(curves.density, curves.grid) == pytest.approx(1, abs=0.005)
+    null_area = np.trapezoid(curves.null, curves.grid)
+    assert null_area == pytest.approx(1 - curves.changed_fraction, abs=0.005)
+    assert_allclose(
+        curves.null + curves.changed, np.maximum(curves.density, curves.null), atol=1e-4
+    )
+
+
+def test_stored_scores_give_back_the_curves_behind_the_posteriors():
+    values = null_logs(3000)
+    values[:150, 1] += 3
+    values[-1] = np.nan
+    found = pick(values, transform="none").contrasts[0]
+    curves = mixture_curves(found.score, np.full(3000, np.nan))
+    assert curves.changed_fraction == found.changed_fraction
+    share = curves.changed / np.maximum(curves.density, 1e-300)
+    assert_allclose(found.posterior, np.interp(found.score, curves.grid, share), atol=1e-9)
+    assert np.median(found.posterior[:150]) > 0.95
+    assert np.mean(found.posterior[150:-1] < 0.5) > 0.95
+
+
+def test_an_enormous_score_is_certain_and_keeps_the_grid_small():
+    values = null_logs(1000)
+    values[0] = -1e6, 1e6 + 12
+    found = pick(values, transform="none").contrasts[0]
+    assert found.posterior[0] == pytest.approx(1)
+    assert found.p[0] > 0
+    assert np.isnan(found.fold[0])
+    for df in (np.inf, 1.5):
+        curves = mixture_curves(found.score, np.full(1000, df))
+        assert len(curves.grid) < 2000
+        assert np.isfinite([curves.grid, curves.density]).all()
+
+
+def test_no_scores_are_refused():
+    with pytest.raises(AnalysisError, match="no scores"):
+        mixture_curves(np.full(3, np.nan), np.full(3, np.nan))
