@@ -19,7 +19,7 @@ def test_a_stray_value_is_found_by_scoring_its_arrays_deviations():
     assert_allclose(found.deviation[worst], 2)
     deviations = values[:, 7] - values[:, 5:10].mean(axis=1)
     assert_allclose(found.score[worst], robust_scores(result.average, deviations)[7])
-    assert found.p_sidak == pytest.approx(2 * stats.norm.sf(found.score) * 19_990, 1e-3, abs=0)
+    assert found.p_sidak == pytest.approx(2 * stats.norm.sf(abs(found.score)) * 19_990, 1e-3, abs=0)
 
 
 def test_both_of_two_replicates_are_listed_despite_missing_values():
