@@ -24,6 +24,7 @@ MISSING = frozenset(
 MISSING_NUMBER = MISSING | {
     *("-", "\N{EN DASH}", "\N{EM DASH}", "null", "Null", "None", "Na", "Nan"),
     *("ND", "nd", "n.d.", "N.D.", "unknown", "Unknown", "UNKNOWN"),
+    *("1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),  # NaN as older Windows programs print it
 }
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
@@ -37,6 +38,11 @@ _NUMBER_LIKE = re.compile(
 def looks_numeric(cell: str) -> bool:
     """Whether `cell` was meant as a number, even if it is not a valid one (`<0.1`, `5 mg`)."""
     return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_fraction(cell: str) -> bool:
+    """Whether `cell` is a number that is not whole, as measurements are and ids are not."""
+    return re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell) is not None
 
 
 def plain_number(cell: str, decimal: Decimal, *, is_stated: bool = False) -> str | None:

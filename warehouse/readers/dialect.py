@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.readers import names
 from arrayhouse.warehouse.readers.cells import Decimal, looks_numeric
 from arrayhouse.warehouse.readers.delimited import DelimitedTable
 from arrayhouse.warehouse.readers.records import records, split, without_padding
@@ -83,7 +84,7 @@ def _header_position(
     filled = [at for at, cells in enumerate(rows) if any(cells)]
     for place, at in enumerate(filled):
         cells = rows[at]
-        below = [rows[later] for later in filled[place + 1 : place + 3]]
+        below = [rows[later] for later in filled[place + 1 : place + 10]]
         count = sum(map(bool, cells))
         if cells[0].startswith("#"):
             is_tight = separator == "\t" or not re.match(r"#+( |$)|#[#%]", cells[0])
@@ -101,6 +102,9 @@ def _header_position(
 
 
 def _starts_with_header(rows: list[list[str]]) -> bool:
+    rows = [cells for cells in rows if any(cells[1:])]
+    if rows and names.position(rows[0][:1], (*names.PROBE, *names.SAMPLE)) is not None:
+        return True
     return len(rows) > 1 and not _number_count(rows[0]) and _number_count(rows[1]) > 0
 
 

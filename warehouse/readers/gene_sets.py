@@ -13,7 +13,7 @@ from arrayhouse.warehouse.readers.frames import frame_table
 from arrayhouse.warehouse.readers.model import GeneSets
 from arrayhouse.warehouse.readers.opening import open_text
 from arrayhouse.warehouse.readers.probe_columns import NO_GENE
-from arrayhouse.warehouse.readers.records import split, without_padding
+from arrayhouse.warehouse.readers.records import records, without_padding
 from arrayhouse.warehouse.readers.sources import open_source
 from arrayhouse.warehouse.readers.validation import repeated
 
@@ -38,12 +38,11 @@ def read_gene_sets(path: Path) -> GeneSets:
     with open_source(path) as source:
         text = open_text(source, "set|pathway")
         lines = list(text)
-    has_tabs = any("\t" in line for line in lines[:100])
-    separator = "\t" if has_tabs else find_separator(lines[:100], spaces=False)
+    separator = "\t" if text.is_workbook else find_separator(lines[:100], spaces=False)
     numbered = {
-        number: cells
-        for number, line in enumerate(lines, 1)
-        if not line.startswith("#") and (cells := without_padding(split(line, separator)))
+        at + 1: without_padding(cells)
+        for at, cells in records(lines, separator)
+        if any(cells) and not cells[0].startswith("#")
     }
     while numbered and len(numbered[first := next(iter(numbered))]) == 1 < len(numbered):
         if all(len(cells) == 1 for cells in numbered.values()):
@@ -52,12 +51,14 @@ def read_gene_sets(path: Path) -> GeneSets:
     rows = list(numbered.values())
     if not rows:
         raise ArrayhouseError(f"{source.name} is empty.")
-    if (columns := _pair_columns(rows[0])) is not None:
+    # A GMT row can pass for a header, as its genes may be called SET or ID.
+    is_table = len(rows[0]) == 2 or repeated([cells[0] for cells in rows]) or _is_even(rows)
+    if is_table and (columns := _pair_columns(rows[0])) is not None:
         return _from_pairs(source.name, rows[1:], *columns)
-    if max(map(len, rows)) == 2 and not _is_by_column(rows):
-        return _from_pairs(source.name, rows, 0, 1)
     if _is_by_column(rows):
         return _from_rows(source.name, map(list, zip_longest(*rows, fillvalue="")))
+    if max(map(len, rows)) == 2:
+        return _from_pairs(source.name, rows, 0, 1)
     for number, cells in numbered.items():
         if not cells[0]:
             raise text.fault("the set has no name", number)
@@ -94,6 +95,10 @@ def _pair_columns(header: Row) -> tuple[int, int] | None:
     return None if name is None or member is None else (name, member)
 
 
+def _is_even(rows: list[Row]) -> bool:
+    return len(rows[0]) <= 20 and max(map(len, rows)) == len(rows[0])
+
+
 def _is_description(cell: str) -> bool:
     return cell.casefold() in ("", "na", "null", "none") or " " in cell or "://" in cell
 
@@ -103,15 +108,25 @@ def _is_by_column(rows: list[Row]) -> bool:
     width = len(rows[0])
     if len(rows) < 3 or max(map(len, rows)) > width:
         return False
-    if any("" in cells[2:] or not cells[0] for cells in rows[2:]):
-        return True  # only a column that has run out leaves gaps
-    across = [*rows[1], *[""] * (width - len(rows[1]))]
+    columns = list(zip_longest(*rows, fillvalue=""))
+    is_ragged = any("" in column[2:] for column in columns)
+    # A column that has run out stays empty.
+    fits = not any("" in without_padding(list(column[2:])) for column in columns)
+    across = [column[1] for column in columns]
     if width == 2:
-        return all(map(_is_description, across)) and not _is_description(rows[2][0])
-    down = [cells[1] for cells in rows[2:] if len(cells) > 1]
-    in_row = sum(map(_is_description, across[2:])) / (width - 2)
-    in_column = sum(map(_is_description, down)) / max(len(down), 1)
-    return in_row > in_column if in_row != in_column else len(rows) > 2 * width
+        is_pairs = bool(repeated(list(filter(None, columns[0]))))
+        return fits and not is_pairs and (is_ragged or all(map(_is_description, across)))
+    in_row = _described_share(across[2:])
+    in_column = _described_share([cell for cell in columns[1][2:] if cell or not fits])
+    if in_row != in_column:
+        return in_row > in_column
+    return fits and rows[0][0] != rows[0][1] and (len(rows) > 2 * width or "" in columns[0])
+
+
+def _described_share(cells: list[str]) -> float:
+    """How many of `cells` read as descriptions, which unlike a set's genes may also repeat."""
+    repeats = set(repeated(cells))
+    return sum(cell in repeats or _is_description(cell) for cell in cells) / max(len(cells), 1)
 
 
 def _from_rows(source: str, rows: Iterable[Row]) -> GeneSets:

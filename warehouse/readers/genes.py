@@ -28,6 +28,7 @@ _HEADERS = {
     "taxon": ("taxid", "taxonid"),
     "status": ("status",),
 }
+_ID_KINDS = ("id", "hgnc", "ensembl", "symbol")  # a gene's id is the first of these that it has
 _GENE_INFO_ROW = re.compile(r"\d+\t\d+(\t[^\t]*){11,}")
 _GENE_INFO_HEADER = (
     *("tax_id", "GeneID", "Symbol", "LocusTag", "Synonyms", "dbXrefs", "chromosome"),
@@ -54,8 +55,7 @@ def read_genes(path: Path) -> GeneTable | Cytobands:
 def _gene_table(table: Table) -> GeneTable:
     found = {kind: names.position(table.header, headers) for kind, headers in _HEADERS.items()}
     kinds = {kind: at for kind, at in found.items() if at is not None}
-    id_kinds: list[str] = [kind for kind in ("id", "hgnc") if kind in kinds]
-    id_kinds = id_kinds or [kind for kind in ("ensembl", "symbol") if kind in kinds][:1]
+    id_kinds = [kind for kind in _ID_KINDS if kind in kinds]
     if not id_kinds or len(kinds) < 2:
         raise ArrayhouseError(
             f"{table.source} is not a gene or cytoBand table: it needs columns headed like "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers import limits, names
-from arrayhouse.warehouse.readers.cells import MISSING_NUMBER, looks_numeric
+from arrayhouse.warehouse.readers.cells import MISSING_NUMBER, is_fraction, looks_numeric
 from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.readers.probe_columns import gene_columns, make_probe_map
 from arrayhouse.warehouse.readers.sheet_columns import counts_rows, make_sheet
@@ -67,12 +67,7 @@ def _wide(table: Table) -> Matrix:
     _refuse_other_layouts(table)
     key = _key_position(table, names.PROBE)
     others = _other_columns(table, key)
-    unexplained = [
-        at
-        for at in others
-        if not names.is_annotation(table.header[at]) and not names.is_quality(table.header[at])
-    ]
-    arrays, worded = _by_content(table, unexplained)
+    arrays, worded = _by_content(table, [at for at in others if not _is_explained(table, at)])
     if len(marked := [at for at in arrays if table.header[at] == "VALUE"]) == 1:
         arrays = marked  # a GEO sample table, whose other columns are raw measurements
     _check_value_columns(table, key, arrays)
@@ -84,8 +79,11 @@ def _wide(table: Table) -> Matrix:
     _refuse_hidden_values(table, rows, doubtful)
     taken = set(arrays)
     left_out = [table.header[at] or "(unnamed)" for at in others if at not in taken]
-    notes = (f"Columns not taken for arrays: {listing(left_out)}.",) if left_out else ()
-    return replace(matrix, notes=notes)
+    notes = [f"Columns not taken for arrays: {listing(left_out)}."] if left_out else []
+    if names.is_summary(last := matrix.probes[-1] if matrix.probes else ""):
+        matrix = replace(matrix, probes=matrix.probes[:-1], values=matrix.values[:-1])
+        notes.append(f"The last row, '{last}', was not taken for a probe.")
+    return replace(matrix, notes=tuple(notes))
 
 
 def _transposed(table: Table) -> Matrix:
@@ -191,7 +189,8 @@ def _key_position(table: Table, headers: Sequence[str]) -> int:
         if not named and _is_worded(following) and len(set(following)) == len(following):
             return first + 1
         return named[0] if named else first
-    return named[0] if named and names.is_annotation(name) else first
+    holds_values = bool(name) and not _is_worded(table.preview[first])
+    return named[0] if named and (holds_values or names.is_annotation(name)) else first
 
 
 def _other_columns(table: Table, key: int) -> list[int]:
@@ -202,6 +201,14 @@ def _other_columns(table: Table, key: int) -> list[int]:
         if (at > key and (name or any(table.preview[at])))
         or (at < key and name and not counts_rows(table.preview[at]))
     ]
+
+
+def _is_explained(table: Table, at: int) -> bool:
+    """Whether a column's name shows that it is not an array."""
+    name = table.header[at]
+    if not names.is_annotation(name) and not names.is_quality(name):
+        return False
+    return not (names.could_name_a_sample(name) and any(map(is_fraction, table.preview[at])))
 
 
 def _is_worded(cells: Sequence[str]) -> bool:
@@ -232,7 +239,7 @@ def _check_value_columns(table: Table, key: int, columns: list[int]) -> None:
         )
     corner = table.header[key]
     is_named = names.is_id(corner)
-    fractions = [cell for cell in table.preview[key][:20] if re.fullmatch(r"-?\d+[.,]\d+", cell)]
+    fractions = list(filter(is_fraction, table.preview[key][:20]))
     if corner and not is_named and 2 * len(fractions) > len(table.preview[key][:20]):
         raise ArrayhouseError(
             f"{table.source} has no ids: its first column, '{corner}', holds values such as "

@@ -92,8 +92,10 @@ def _read_source(
 
 def _named_after_files(parts: list[Matrix]) -> list[Matrix]:
     """Name an array after its file if its column is headed like `VALUE`, or as all the others."""
-    is_shared = len({part.source for part in parts}) > 1 and all(
-        part.samples == parts[0].samples for part in parts
+    is_shared = (
+        len({part.source for part in parts}) > 1
+        and all(part.samples == parts[0].samples for part in parts)
+        and not parts[0].samples[0][-1:].isdigit()  # that is one sample given twice
     )
     named = []
     for part in parts:

@@ -44,7 +44,7 @@ _ANNOTATION = frozenset(
         *LOCATION,
         *("gene", "genes", "name", "title", "description", "definition", "identifier", "gi"),
         *("accession", "gbacc", "chr", "chrom", "chromosome", "strand", "start", "end", "stop"),
-        *("position", "length", "width", "gc", "gccontent", "omim", "taxid", "row", "col"),
+        *("position", "length", "width", "gccontent", "omim", "taxid", "row", "col"),
         *("column", "block", "index", "controltype", "spotid", "cloneid", "targetid", "gweight"),
         *("arrayaddressid", "featurenum", "systematicname", "note", "notes", "comment"),
         *("comments", "annotation", "synonyms", "aliases", "orf", "sequence", "seqname"),
@@ -58,6 +58,11 @@ _ANNOTATION_PATTERN = re.compile(
     r"(name|title|description|type|biotype|length|start|end|stop|position|sequence|assignment|id)"
     r"|^(start|end|stop)(pos|position|bp)$"
 )
+_ID_PATTERN = re.compile(r"(?i:[\W_]ids?$|^ncbi)|[a-z]I[Dd]s?$")
+_ALSO_SAMPLE_NAMES = re.compile(
+    r"flag|call|^(gi|col|row|map|band|start|end|stop|block|index)$|.ids?$", re.IGNORECASE
+)
+_SUMMARY_ROWS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median"})
 _QUALITY_PATTERN = re.compile(
     r"detection|(^|[\W_])(p[\W_]?val(ue)?s?|(abs|pa|present)?[\W_]?calls?|flags?)([\W_]\d+)?\W*$"
     r"|bead_std|avg_nbeads|narrays|array_stdev|(^|[\W_])(min|max)_signal|stat[\W_]pairs",
@@ -84,7 +89,19 @@ def position(header: Sequence[str], wanted: Iterable[str]) -> int | None:
 def is_annotation(name: str) -> bool:
     """Whether a column of this name describes probes."""
     simple = simplified(name)
-    return simple in _ANNOTATION or _ANNOTATION_PATTERN.search(simple) is not None
+    return simple in _ANNOTATION or bool(
+        _ANNOTATION_PATTERN.search(simple) or _ID_PATTERN.search(name)
+    )
+
+
+def could_name_a_sample(name: str) -> bool:
+    """Whether this name of an annotation or a call is also given to samples, as `FLAG_1` is."""
+    return _ALSO_SAMPLE_NAMES.search(name) is not None and position([name], GENE_ID) is None
+
+
+def is_summary(row_id: str) -> bool:
+    """Whether a last row with this id is a spreadsheet's total or average."""
+    return simplified(row_id) in _SUMMARY_ROWS
 
 
 def is_id(name: str) -> bool:

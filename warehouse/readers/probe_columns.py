@@ -98,7 +98,7 @@ def _kind_of(cells: Sequence[str]) -> str | None:
         return "id"
     if firsts and all(map(ENSEMBL_GENE.match, firsts)):
         return "ensembl"
-    unlike_symbols = sum(" " in cell or cell.isdigit() for cell in firsts)
+    unlike_symbols = sum(" " in cell or "_" in cell or cell.isdigit() for cell in firsts)
     return "symbol" if 5 * unlike_symbols <= len(firsts) else None
 
 

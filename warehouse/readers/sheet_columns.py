@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.readers import names
 from arrayhouse.warehouse.readers.cells import (
     MISSING,
     MISSING_NUMBER,
-    Decimal,
     find_decimal,
     plain_number,
 )
@@ -30,17 +30,19 @@ def make_sheet(
     columns: Iterable[NamedCells],
     *,
     id_name: str = "sample",
-    decimal: Decimal | None = None,
-    favour_comma: bool = True,
+    table: Table | None = None,
 ) -> SampleSheet:
-    """A sheet whose variables have unique names, None where missing, and decimal points."""
+    """A sheet whose variables have unique names, None where missing, and decimal points.
+
+    The user answers for the decimal mark of a `table`; elsewhere `1,234` is left as it is.
+    """
     kept = [(" ".join(name.split()), cells) for name, cells in columns if name or any(cells)]
     labels = names.made_unique([name or "unnamed" for name, _ in kept], reserved=["sample"])
     variables = {}
     for label, (_, cells) in zip(labels, kept, strict=True):
         trimmed = [cell.strip() for cell in cells]
         where = f"{source}, column '{label}'"
-        variables[label] = _numbers(trimmed, where, decimal, favour_comma) or _levels(trimmed)
+        variables[label] = _numbers(trimmed, where, table) or _levels(trimmed)
     return SampleSheet(source, ids, variables, id_name or "sample")
 
 
@@ -50,19 +52,23 @@ def sheet_from_table(table: Table) -> SampleSheet:
     if not columns or not columns[0]:
         raise ArrayhouseError(f"{table.source} has a header but no samples.")
     key = _id_position(table.header, columns)
+    notes: tuple[str, ...] = ()
+    if names.is_summary(last := columns[key][-1]) and not all(c[-1] for c in columns.values()):
+        columns = {at: cells[:-1] for at, cells in columns.items()}
+        notes = (f"The last row of {table.source}, '{last}', was not taken for a sample.",)
     if "" in columns[key]:
         raise ArrayhouseError(
             f"{table.source}: sample {columns[key].index('') + 1} has no id "
             f"in column '{table.header[key]}'."
         )
-    return make_sheet(
+    sheet = make_sheet(
         table.source,
         columns[key],
         [(table.header[at], cells) for at, cells in columns.items() if at != key],
         id_name=table.header[key],
-        decimal=table.decimal,
-        favour_comma=table.favours_comma,
+        table=table,
     )
+    return replace(sheet, notes=notes)
 
 
 def counts_rows(cells: Sequence[str]) -> bool:
@@ -76,31 +82,29 @@ def _id_position(header: list[str], columns: dict[int, list[str]]) -> int:
     first = filled[0]
     if not header[first] and not counts_rows(columns[first]):
         return first
-    candidates = [*named, first]
+    candidates = [*named, first] if named or all(columns[first]) else filled
     return next(
         (at for at in candidates if len(set(columns[at]) - {""}) == len(columns[at])), candidates[0]
     )
 
 
-def _numbers(
-    cells: list[str], where: str, decimal: Decimal | None, favour_comma: bool
-) -> Column | None:
+def _numbers(cells: list[str], where: str, table: Table | None) -> Column | None:
     """The column with its numbers respelled, or None if it holds anything else."""
     present = [cell for cell in dict.fromkeys(cells) if cell not in MISSING_NUMBER]
     if not present or not all(plain_number(c, ".") or plain_number(c, ",") for c in present):
         return None
-    found = decimal or find_decimal(present, where, favour_comma=favour_comma)
-    spelled = {
-        # People type both marks into one column, and `1,5` can only mean one thing.
-        cell: plain_number(cell, found, is_stated=decimal is not None) or _unambiguous(cell)
-        for cell in present
-    }
+    # People type both marks into one column, and `1,5` can only mean one thing.
+    spelled = {cell: _unambiguous(cell) for cell in present}
+    if table and not all(spelled.values()):
+        decimal = table.decimal or find_decimal(present, where, favour_comma=table.favours_comma)
+        for cell, number in spelled.items():
+            spelled[cell] = number or plain_number(cell, decimal, is_stated=True)
     return [spelled.get(cell) for cell in cells] if all(spelled.values()) else None
 
 
 def _unambiguous(cell: str) -> str | None:
-    is_ambiguous = re.search(r",\d{3}$", cell)
-    return plain_number(cell, ".") or (None if is_ambiguous else plain_number(cell, ","))
+    could_be_thousands = plain_number(cell, ".", is_stated=True)
+    return plain_number(cell, ".") or (None if could_be_thousands else plain_number(cell, ","))
 
 
 def _levels(cells: list[str]) -> Column:

@@ -150,8 +150,9 @@ class Text:
 
 
 def _count(data: bytes, byte: bytes) -> int:
-    # Several times faster than bytes.count, and other threads can run meanwhile.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+    # Several times faster than bytes.count, in pieces small enough to stay in the cache.
+    pieces = np.array_split(np.frombuffer(data, np.uint8), 1 + (len(data) >> 19))
+    return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces)
 
 
 def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:

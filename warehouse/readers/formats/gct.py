@@ -27,8 +27,9 @@ def recognises(lines: list[str]) -> bool:
 def read(text: Text, decimal: Decimal | None) -> list[Matrix]:
     """The one matrix in the file, which must have the shape that the file declares."""
     version = _VERSION.findall(text.next_filled())[0]
-    sizes = [int(size) for size in re.findall(r"\d{1,18}", text.next_filled())]
-    if len(sizes) not in (2, 4):
+    words = re.findall(r'[^\s,;"]+', text.next_filled())
+    sizes = [int(word) for word in words if re.fullmatch(r"\d{1,18}", word)]
+    if len(sizes) not in (2, 4) or len(sizes) != len(words):
         raise text.fault("this line of a GCT file must give the numbers of rows and columns")
     row_fields, column_fields = sizes[2:] or (int(version == "1.2"), 0)
     limits.check_shape(text.source, sizes[0], sizes[1])

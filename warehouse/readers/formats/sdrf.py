@@ -45,7 +45,7 @@ def read_sheet(table: Table) -> SampleSheet:
             # A factor usually repeats a characteristic of the same name.
             columns.setdefault((column[0].casefold(), *column[1]), column)
     return make_sheet(
-        table.source, list(rows), columns.values(), id_name=table.header[key], decimal=table.decimal
+        table.source, list(rows), columns.values(), id_name=table.header[key], table=table
     )
 
 

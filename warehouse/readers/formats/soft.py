@@ -111,8 +111,9 @@ def _array(sample: Entity, table: DelimitedTable) -> Matrix:
 def _samples(text: Text, entities: list[Entity]) -> dict[str, Entity]:
     samples = {entity.name: entity for entity in entities if entity.kind == "sample"}
     last = entities[-1] if entities else Entity("", "")
-    promised = last.first("data_row_count") not in (None, "0")
-    if last.kind == "sample" and promised and len(samples) > 1 and not last.has_table:
+    lacks_table = last.kind == "sample" and not last.has_table
+    others_have_one = any(sample.has_table for sample in samples.values())
+    if lacks_table and others_have_one and last.first("data_row_count") != "0":
         raise text.cut_off(f"the table of {last.name}")
     for series in entities:
         listed = series.attributes.get("sample_id", []) if series.kind == "series" else []

@@ -18,7 +18,7 @@ def sheet_text(source: Source, sheet: str | None, likely_name: str) -> Text:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with decoding(source):
-        book = CalamineWorkbook.from_filelike(source.random_access())
+        book = CalamineWorkbook.from_filelike(source.random_access(), load_merged_cells=False)
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown(f"sheet in {source.name} called", sheet, book.sheet_names)
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
