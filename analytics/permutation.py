@@ -17,11 +17,12 @@ from arrayhouse.analytics.arrays import Floats
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.linear_model import t_statistics
 from arrayhouse.analytics.multiple_testing import benjamini_hochberg
-from arrayhouse.analytics.null_counts import Problem, Thresholds, count_chunk, score_chunk
+from arrayhouse.analytics.null_counts import Problem, count_chunk, score_chunk
 from arrayhouse.analytics.parallel import map_on_threads, row_blocks
 from arrayhouse.analytics.permuted_t import MovingDesign, prepare_panels
 from arrayhouse.analytics.permuted_tau import SetScorer
 from arrayhouse.analytics.set_statistics import Shift, tau
+from arrayhouse.analytics.thresholds import Thresholds
 
 __all__ = ["Mapper", "PermutationResult", "Scheme", "null_distribution", "permutation_test"]
 
@@ -31,7 +32,10 @@ Mapper = Callable[[Callable[[Any, Any], Any], Any, Sequence[Any]], Iterable[Any]
 _LONGEST_PILOT = 10_001
 _SHORTEST_PILOT = 501
 _PILOT_CELLS = 12_000_000
-_LOCAL_CHUNK_SECONDS = 0.08
+# Below this much work, loading the compiled loops takes longer than they save.
+_SCREEN_ABOVE_SECONDS = 0.8
+_SCREENING_SPEEDUP = 4
+_LOCAL_CHUNK_SECONDS = 0.06
 _REMOTE_CHUNK_SECONDS = 1.0
 
 
@@ -90,8 +94,9 @@ def permutation_test(
         length, exact = moving.arrangements.length, moving.arrangements.exact
         performed, smallest_p = length - (not exact), min(1.0, 2 / length)
         scorer = _scorer(values, moving, membership[filled], shift, threads)
-        pilot_length = min(length, _pilot_length(len(scorer.sizes)))
-        single = scorer.single_precision() if length > pilot_length else None
+        pilot_length = min(length, _pilot_length(scorer.sets))
+        is_long = (length - pilot_length) * _seconds_each(moving, scorer) > _SCREEN_ABOVE_SECONDS
+        single = scorer.single_precision() if is_long else None
         runner = _Runner(Problem(moving, scorer, single), performed, threads, mapper, progress)
         per_set[:, filled] = _summarize_null(runner, pilot_length, length)
 
@@ -177,6 +182,19 @@ def _scorer(
     return SetScorer(panels, reordered, shift)
 
 
+def _seconds_each(design: MovingDesign, scorer: SetScorer) -> float:
+    """A rough cost of one arrangement in double precision; no result depends on it."""
+    moving = len(design.moving)
+    with_gaps = sum(len(panel.residuals) for panel in scorer.panels if panel.gaps)
+    nanoseconds = (
+        scorer.genes * (3.5 + 0.02 * scorer.samples * moving)
+        + with_gaps * (2 * moving**2 + moving**3 / 10)
+        + sum(factor.nnz for factor in scorer.factors) / 3
+        + 10 * scorer.samples
+    )
+    return float(nanoseconds) * 1e-9
+
+
 def _pilot_length(sets: int) -> int:
     return max(_SHORTEST_PILOT, min(_LONGEST_PILOT, _PILOT_CELLS // sets))
 
@@ -192,23 +210,12 @@ class _Runner:
     progress: Callable[[int, int], None] | None = None
     done: int = 0
 
-    def chunks(self, positions: range, slowdown: float = 1.0) -> list[range]:
+    def chunks(self, positions: range, speedup: float = 1.0) -> list[range]:
         seconds = _LOCAL_CHUNK_SECONDS if self.mapper is None else _REMOTE_CHUNK_SECONDS
         block = self.problem.double.block
-        blocks = max(1, round(seconds / (slowdown * block * self._seconds_each())))
+        each = _seconds_each(self.problem.design, self.problem.double) / speedup
+        blocks = max(1, round(seconds / (block * each)))
         return [positions[rows] for rows in row_blocks(len(positions), 1, blocks * block)]
-
-    def _seconds_each(self) -> float:
-        """A rough cost of one arrangement in single precision; it only sizes the chunks."""
-        scorer, moving = self.problem.double, len(self.problem.design.moving)
-        with_gaps = sum(len(panel.residuals) for panel in scorer.panels if panel.gaps)
-        nanoseconds = (
-            scorer.genes * (1.5 + 0.009 * scorer.samples * moving)
-            + with_gaps * (moving**2 + moving**3 / 20)
-            + sum(factor.nnz for factor in scorer.factors) / 8
-            + 8 * scorer.samples
-        )
-        return float(nanoseconds) * 1e-9
 
     def run(self, function: Callable[[Problem, Any], Any], chunks: Sequence[Any]) -> Iterable[Any]:
         if self.mapper is None:
@@ -225,8 +232,8 @@ class _Runner:
                 self.progress(max(0, self.done - uncounted), self.total)
 
     def scores(self, length: int) -> Floats:
-        scores = np.empty((len(self.problem.double.sizes), length))
-        for positions, part in self.run(score_chunk, self.chunks(range(length), slowdown=4)):
+        scores = np.empty((self.problem.double.sets, length))
+        for positions, part in self.run(score_chunk, self.chunks(range(length))):
             scores[:, positions.start : positions.stop] = part
         return scores
 
@@ -244,7 +251,9 @@ def _summarize_null(runner: _Runner, pilot_length: int, length: int) -> Floats:
     )
     del pilot
     if length > pilot_length:
-        chunks = [(part, thresholds) for part in runner.chunks(range(pilot_length, length))]
+        speedup = 1 if runner.problem.single is None else _SCREENING_SPEEDUP
+        parts = runner.chunks(range(pilot_length, length), speedup)
+        chunks = [(part, thresholds) for part in parts]
         for _, more in runner.run(count_chunk, chunks):
             counts += more
     return np.vstack([counts / length, thresholds.null_mean, thresholds.null_sd])

@@ -7,6 +7,7 @@ directions then give its t. A gene with gaps also needs the cross-products of th
 its own samples, which differ from the identity only by sums over its gaps.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,10 +22,13 @@ from arrayhouse.analytics.parallel import map_on_threads, row_blocks
 
 Reals = NDArray[np.floating[Any]]
 
-UNEXPLAINED_FLOOR = 1e-10
-"""The least share of a gene's variance that counts as unexplained, which keeps t finite."""
+Standardize = Callable[[Reals, Reals | None], float]
+"""Divides products in place by the root of the unexplained share, `available - product^2`, where
+None means that all is available. Returns the smallest share, or 0 if that is negative."""
 
-_PANEL_GENES = 1024
+_PANEL_GENES = 4096
+_TILE_GENES = 64
+_SMALL_PRODUCT = 10**6
 _DENSE_ABOVE = 0.06
 
 
@@ -102,26 +106,31 @@ class Panel:
         )
         return replace(self, residuals=self.residuals.astype(np.float32), gaps=gaps)
 
-    def write_t(self, directions: Reals, out: Reals, scratch: Reals) -> float:
+    def write_t(self, directions: Reals, out: Reals, standardize: Standardize) -> float:
         """Fill `out` (genes x arrangements) with `t / sqrt(complete_df)`.
 
-        Returns the smallest share of variance that was divided by, which governs the rounding.
+        Returns the conditioning: the smallest share that was divided by, which governs rounding.
         """
+        _multiply(self.residuals, directions[-1], out)
         if self.gaps is not None:
-            return self._write_t_with_gaps(self.gaps, directions, out, scratch)
-        np.matmul(self.residuals, directions[-1], out=out)
-        np.subtract(1, np.square(out, out=scratch), out=scratch)
+            return self._adjust_for_gaps(self.gaps, directions, out, standardize)
+        available = None
         for direction in directions[:-1]:
-            products = self.residuals @ direction
-            scratch -= np.square(products, out=products)
-        return _divide_by_root(out, scratch)
+            squares = _multiply(self.residuals, direction, np.empty_like(out))
+            np.square(squares, out=squares)
+            available = np.subtract(1 if available is None else available, squares, out=squares)
+        return standardize(out, available)
 
-    def _write_t_with_gaps(
-        self, gaps: Gaps, directions: Reals, out: Reals, scratch: Reals
+    def _adjust_for_gaps(
+        self, gaps: Gaps, directions: Reals, tested: Reals, standardize: Standardize
     ) -> float:
-        products = self.residuals @ directions
+        products = [
+            _multiply(self.residuals, one, np.empty_like(tested)) for one in directions[:-1]
+        ]
+        products.append(tested)
         cross = _cross_products(gaps, directions)
-        unexplained: Reals | int = 1
+        scratch = np.empty_like(tested)
+        available: Reals | int = 1
         df = gaps.df
         conditioning = 1 / gaps.amplification
         # Gaussian elimination of the moving adjusters, for all genes and arrangements at once.
@@ -131,29 +140,33 @@ class Panel:
             if smallest < LOST:
                 df = df + (pivot < LOST)
                 pivot[pivot < LOST] = np.inf
-            unexplained = unexplained - np.square(products[index]) / pivot
+            available = available - np.square(products[index]) / pivot
             for offset, entry in enumerate(others):
                 factor, later = entry / pivot, index + 1 + offset
                 products[later] -= np.multiply(factor, products[index], out=scratch)
                 for target, other in zip(cross[later], others[offset:], strict=True):
                     target -= np.multiply(factor, other, out=scratch)
 
-        pivot, tested = cross[-1][0], products[-1]
+        pivot = cross[-1][0]
         if pivot.min() < LOST:
             tested[pivot < LOST] = 0
-        np.multiply(tested, np.sqrt(np.maximum(df, 0) / self.complete_df), out=out)
         if len(cross) > 1:
-            pivot *= unexplained
-        pivot -= np.square(tested, out=tested)
-        return conditioning * _divide_by_root(out, pivot)
+            pivot *= available
+        conditioning *= standardize(tested, pivot)
+        tested *= np.sqrt(np.maximum(df, 0) / self.complete_df)
+        return conditioning
 
 
-def _divide_by_root(numerators: Reals, shares: Reals) -> float:
-    smallest = float(shares.min())
-    if smallest < UNEXPLAINED_FLOOR:
-        np.maximum(shares, UNEXPLAINED_FLOOR, out=shares)
-    numerators /= np.sqrt(shares, out=shares)
-    return max(smallest, 0.0)
+def _multiply(residuals: Reals, direction: Reals, out: Reals) -> Reals:
+    """`residuals @ direction`, in tiles where OpenBLAS can then skip repacking its operands."""
+    samples, width = direction.shape
+    tiled = 0
+    if _TILE_GENES * direction.size <= _SMALL_PRODUCT:
+        tiled = len(residuals) - len(residuals) % _TILE_GENES
+        tiles = residuals[:tiled].reshape(-1, _TILE_GENES, samples)
+        np.matmul(tiles, direction, out=out[:tiled].reshape(-1, _TILE_GENES, width))
+    np.matmul(residuals[tiled:], direction, out=out[tiled:])
+    return out
 
 
 def _cross_products(gaps: Gaps, directions: Reals) -> list[list[Reals]]:
@@ -184,7 +197,7 @@ def prepare_panels(
     # moving direction with each fixed one.
     moving = len(design.moving)
     arrays = moving * (moving + min(design.fixed.shape[1], int(gap_counts.max())))
-    with_gaps = row_blocks(len(order) - complete, max(arrays, 8), 4 * _PANEL_GENES)
+    with_gaps = row_blocks(len(order) - complete, max(arrays // 2, 8), 2 * _PANEL_GENES)
     runs = row_blocks(complete, 1, _PANEL_GENES)
     runs += [slice(rows.start + complete, rows.stop + complete) for rows in with_gaps]
 

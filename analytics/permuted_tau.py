@@ -1,36 +1,45 @@
-"""Every set's tau under many arrangements at once, in double or in single precision."""
+"""Every set's tau under many arrangements at once."""
 
 import copy
-import math
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array, diags_array, hstack
 
 from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.parallel import row_blocks
 from arrayhouse.analytics.permuted_t import Panel, Reals
 from arrayhouse.analytics.set_statistics import Shift
 
 BLOCK = 64
-"""Arrangements per matrix product: enough for BLAS's full speed, and few enough for the cache."""
+"""Arrangements per matrix product: enough for BLAS's full speed, few enough for the cache."""
 
-_SINGLE_ROUNDING = 2.0**-24
+UNEXPLAINED_FLOOR = 1e-10
+"""The least share of a gene's variance that counts as unexplained, which keeps t finite."""
+
+_TRANSPOSED_CELLS = 1 << 13
 
 
 class SetScorer:
-    """Turns rearranged directions into tau. `membership` follows the panels' order of genes."""
+    """What turns rearranged directions into tau. `membership` has the panels' order of genes."""
 
     def __init__(self, panels: list[Panel], membership: csr_array, shift: Shift) -> None:
         self.panels = panels
         self.shift = shift
-        self.genes = membership.shape[1]
+        self.sets, self.genes = membership.shape
         self.samples = panels[0].residuals.shape[1]
         self.dtype: type[np.floating[Any]] = np.float64
-        self.factors = _summation_factors(membership)
+        self.block = BLOCK * (1 if self.samples < 200 else 2)
+
         self.sizes = np.diff(membership.indptr).astype(np.float64)
         self.scale = np.sqrt(panels[0].complete_df / self.sizes)
-        self.block = BLOCK * (1 if self.samples < 200 else 2)
+        # The shift is summed like one more gene, of which each set holds minus its size.
+        *first, last = _summation_factors(membership)
+        self.factors = [block_diag([factor, [[1.0]]], format="csr") for factor in first]
+        with_shift = hstack([last, -self.sizes[:, None]], format="csr")
+        self.factors.append(diags_array(self.scale) @ with_shift)
+        self.factors[-1].sort_indices()
 
     def single_precision(self) -> "SetScorer":
         single = copy.copy(self)
@@ -39,95 +48,68 @@ class SetScorer:
         single.factors = [factor.astype(np.float32) for factor in self.factors]
         return single
 
-    def rounding_weights(self) -> Floats:
-        """Per set, how many times the rounding of one t can show in its tau.
 
-        The terms are the genes' independent errors, the shift's error, which all of them share,
-        and the rounding of the running sum.
-        """
-        shared = self.sizes * (self.shift != "none")
-        running = self.sizes**1.5 / math.sqrt(self.samples)
-        return np.asarray(self.scale * (2 * np.sqrt(self.sizes) + shared + running))
+class Workspace:
+    """One thread's arrays for scoring, which are reused from block to block."""
+
+    def __init__(self, scorer: SetScorer) -> None:
+        self.scorer = scorer
+        self._terms = aligned_empty((scorer.genes + 1) * scorer.block, scorer.dtype)
+        self._scratch = aligned_empty(scorer.genes * scorer.block, scorer.dtype)
 
     def score(self, directions: Floats) -> tuple[Reals, Floats]:
-        """Tau as sets x arrangements, and for each arrangement the single-precision rounding.
+        """Tau as sets x arrangements, and the conditioning of each arrangement's block."""
+        scorer, count = self.scorer, directions.shape[2]
+        tau = np.empty((scorer.sets, count), scorer.dtype)
+        conditioning = np.empty(count)
+        for columns in row_blocks(count, 1, scorer.block):
+            block = np.ascontiguousarray(directions[:, :, columns], dtype=scorer.dtype)
+            tau[:, columns], conditioning[columns] = self._score_block(block)
+        return tau, conditioning
 
-        Times `rounding_weights`, the latter is a generous allowance for the error of each tau.
-        """
-        count = directions.shape[2]
-        tau = np.empty((len(self.sizes), count), self.dtype)
-        centers = np.empty(count, self.dtype)
-        rounding = np.empty(count)
-        workspace = None
-        for start in range(0, count, self.block):
-            columns = slice(start, start + self.block)
-            block = np.ascontiguousarray(directions[:, :, columns], dtype=self.dtype)
-            if workspace is None or workspace.t.shape[1] != block.shape[2]:
-                workspace = _Workspace(self, block.shape[2])
-            rounding[columns] = self._rounding(workspace.fill(block))
-            centers[columns] = workspace.centers()
-            sums = workspace.t
-            for factor in self.factors:
-                sums = factor @ sums
-            tau[:, columns] = sums
-        if self.shift != "none":
-            tau -= self.sizes.astype(self.dtype)[:, None] * centers
-        tau *= self.scale.astype(self.dtype)[:, None]
-        return tau, rounding
+    def _score_block(self, directions: Reals) -> tuple[Reals, float]:
+        scorer, width = self.scorer, directions.shape[2]
+        terms = self._terms[: (scorer.genes + 1) * width].reshape(-1, width)
+        conditioning = [
+            panel.write_t(directions, terms[panel.rows], self.standardize)
+            for panel in scorer.panels
+        ]
+        if scorer.shift == "median":
+            self.write_medians(terms[:-1], terms[-1])
+        else:
+            terms[-1] = terms[:-1].mean(axis=0, dtype=float) if scorer.shift == "mean" else 0
+        for factor in scorer.factors:
+            terms = self.sum_rows(factor, terms)
+        return terms, float(np.min(conditioning))
 
-    def _rounding(self, conditioning: float) -> float:
-        # A product of unit vectors errs by about sqrt(samples) roundings of its own size, and
-        # t's slope in that product is the unexplained share to the power -1.5.
-        if not conditioning > 1e-4:
-            return math.inf
-        largest_product = math.sqrt(max(1 - conditioning, 0.0))
-        roundings = 3 + math.sqrt(self.samples) * largest_product
-        return _SINGLE_ROUNDING * roundings / math.sqrt(conditioning**3)
+    def standardize(self, products: Reals, available: Reals | None) -> float:
+        """See `permuted_t.Standardize`."""
+        shares = np.square(products, out=self._scratch[: products.size].reshape(products.shape))
+        np.subtract(1 if available is None else available, shares, out=shares)
+        smallest = float(shares.min())
+        if smallest < UNEXPLAINED_FLOOR:
+            np.maximum(shares, UNEXPLAINED_FLOOR, out=shares)
+        products /= np.sqrt(shares, out=shares)
+        return max(smallest, 0.0)
 
+    def write_medians(self, t: Reals, out: Reals) -> None:
+        # NumPy vectorizes a partition only for a single index along a contiguous axis.
+        rows = self._scratch[: t.size].reshape(t.shape[::-1])
+        for genes in row_blocks(len(t), len(out), _TRANSPOSED_CELLS):
+            rows[:, genes] = t[genes].T
+        half, odd = divmod(len(t), 2)
+        rows.partition(half, axis=1)
+        out[:] = rows[:, half] if odd else (rows[:, :half].max(axis=1) + rows[:, half]) / 2
 
-class _Workspace:
-    """One thread's arrays for a block of arrangements."""
-
-    def __init__(self, scorer: SetScorer, width: int) -> None:
-        self.scorer = scorer
-        self.t = np.empty((scorer.genes, width), scorer.dtype)
-        tallest = max(len(panel.residuals) for panel in scorer.panels)
-        self.scratch = np.empty((tallest, width), scorer.dtype)
-        self.transposed = np.empty((width, scorer.genes), scorer.dtype)
-
-    def fill(self, directions: Reals) -> float:
-        conditioning = []
-        for panel in self.scorer.panels:
-            t = self.t[panel.rows]
-            conditioning.append(panel.write_t(directions, t, self.scratch[: len(t)]))
-            if self.scorer.shift == "median":
-                self.transposed[:, panel.rows] = t.T
-        return float(np.min(conditioning))
-
-    def centers(self) -> Reals | float:
-        if self.scorer.shift == "none":
-            return 0.0
-        if self.scorer.shift == "mean":
-            return np.asarray(self.t.mean(axis=0, dtype=np.float64))
-        if self.scorer.dtype is np.float64:
-            lower, upper = _middle_values(self.transposed)
-            return np.asarray((lower + upper) / 2)
-        # Positive floats sort like their bits, and integers partition twice as fast. The lift
-        # makes the median positive; where it does not, NaN asks for double precision.
-        lift = np.float32(4 / math.sqrt(self.scorer.samples))
-        self.transposed += lift
-        middle = _middle_values(self.transposed.view(np.int32))
-        lower, upper = (bits.view(np.float32) for bits in middle)
-        return np.where(lower > 0, ((lower - lift) + (upper - lift)) / 2, np.nan)
+    def sum_rows(self, factor: csr_array, terms: Reals) -> Reals:
+        return np.asarray(factor @ terms)
 
 
-def _middle_values(rows: Any) -> tuple[Any, Any]:
-    """Each row's two middle values, which coincide for an odd length. Reorders the rows."""
-    half, odd = divmod(rows.shape[1], 2)
-    # NumPy vectorizes the partition only for a single index along a contiguous axis.
-    rows.partition(half, axis=1)
-    upper = rows[:, half].copy()
-    return upper if odd else rows[:, :half].max(axis=1), upper
+def aligned_empty(length: int, dtype: type[np.floating[Any]]) -> Reals:
+    """An array that starts on a cache line, so that no vector store straddles two."""
+    spare = np.empty(length + 16, dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + length]
 
 
 def _summation_factors(membership: csr_array) -> list[csr_array]:

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from arrayhouse.analytics import null_counts, permutation, permuted_t, permuted_tau
+from arrayhouse.analytics import permutation, permuted_t, permuted_tau
 from arrayhouse.analytics.arrangements import Arrangements, Scheme
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.linear_model import fit_linear_model
 from arrayhouse.analytics.permutation import null_distribution, permutation_test
+from arrayhouse.analytics.screening import Screen
+from arrayhouse.analytics.thresholds import TIE
 from tests.analytics import twins, vignette
 from tests.support import needs_shared
 
@@ -117,12 +119,13 @@ def test_a_perfect_permuted_fit_gives_a_large_finite_tau():
 
 
 @pytest.fixture
-def short_pilot(monkeypatch):
+def early_screening(monkeypatch):
     monkeypatch.setattr(permutation, "_LONGEST_PILOT", 100)
     monkeypatch.setattr(permutation, "_SHORTEST_PILOT", 100)
+    monkeypatch.setattr(permutation, "_SCREEN_ABOVE_SECONDS", 0)
 
 
-@pytest.mark.usefixtures("short_pilot")
+@pytest.mark.usefixtures("early_screening")
 @pytest.mark.parametrize("name", DESIGNS)
 @pytest.mark.parametrize(
     ("samples", "missing", "shift"),
@@ -138,12 +141,12 @@ def test_single_precision_counts_equal_double(monkeypatch, name, samples, missin
     case, _ = make_case(name, genes=100, samples=samples, missing=missing, sets=40)
     options = {"shift": shift, "permutations": 3500, "seed": 3}
     screened = permutation_test(*case, **options)
-    monkeypatch.setattr(permuted_tau.SetScorer, "single_precision", lambda scorer: None)
+    monkeypatch.setattr(permutation, "_SCREEN_ABOVE_SECONDS", np.inf)
     double = permutation_test(*case, **options)
     assert_same_p_values(screened, [getattr(double, name) for name in P_VALUES])
 
 
-@pytest.mark.usefixtures("short_pilot")
+@pytest.mark.usefixtures("early_screening")
 def test_differences_too_fine_for_single_precision_are_rechecked():
     # Samples 0 and 1 nearly agree, so exchanging their labels moves tau by about 1e-8.
     case, _ = make_case("plain", genes=40)
@@ -152,7 +155,7 @@ def test_differences_too_fine_for_single_precision_are_rechecked():
     result = permutation_test(*case, **options)
     for index, observed in enumerate(result.tau):
         null = null_distribution(*case, set_index=index, **options)
-        tolerance = null_counts.TIE * (1 + abs(observed))
+        tolerance = TIE * (1 + abs(observed))
         assert np.count_nonzero(np.abs(null - observed) < 1e-6) == 2
         assert result.p_upper[index] == np.mean(null >= observed - tolerance)
         assert result.p_lower[index] == np.mean(null <= observed + tolerance)
@@ -167,12 +170,13 @@ def test_rounding_stays_well_inside_its_allowance(name, shift, samples, missing,
     design = permuted_t.MovingDesign(np.column_stack([adjusters, tested]), scheme, 1000, 0)
     scorer = permutation._scorer(values, design, membership, shift, None)
     directions = design.directions(0, 512)
-    single, rounding = scorer.single_precision().score(directions)
-    error = np.abs(single - scorer.score(directions)[0])
-    assert np.nanmax(error / (scorer.rounding_weights()[:, None] * rounding)) < 0.6
+    screen = Screen(scorer.single_precision())
+    single, conditioning = screen.score(directions)
+    error = np.abs(single - permuted_tau.Workspace(scorer).score(directions)[0])
+    assert np.max(error / (screen.weights[:, None] * screen.rounding(conditioning))) < 0.6
 
 
-@pytest.mark.usefixtures("short_pilot")
+@pytest.mark.usefixtures("early_screening")
 def test_results_depend_on_the_seed_alone(monkeypatch):
     case, _ = make_case("blocks", genes=60, samples=30, missing=0.02)
     options = {"shift": "median", "permutations": 1500, "seed": 7}
@@ -183,7 +187,7 @@ def test_results_depend_on_the_seed_alone(monkeypatch):
         function, shared, chunks = pickle.loads(pickle.dumps((function, shared, chunks)))
         return [function(shared, chunk) for chunk in reversed(chunks)]
 
-    monkeypatch.setattr(permuted_tau, "BLOCK", 23)
+    monkeypatch.setattr(permuted_tau, "BLOCK", 24)
     monkeypatch.setattr(permuted_t, "_PANEL_GENES", 16)
     monkeypatch.setattr(permutation, "_LOCAL_CHUNK_SECONDS", 1e-4)
     monkeypatch.setattr(permutation, "_REMOTE_CHUNK_SECONDS", 3e-4)
@@ -193,7 +197,7 @@ def test_results_depend_on_the_seed_alone(monkeypatch):
     assert (permutation_test(*case, **options | {"seed": 8}).p != first.p).any()
 
 
-@pytest.mark.usefixtures("short_pilot")
+@pytest.mark.usefixtures("early_screening")
 @pytest.mark.parametrize(("permutations", "total"), [(500, 500), (5000, 924)])
 def test_progress_rises_to_its_total(permutations, total):
     calls = []
@@ -215,7 +219,7 @@ def test_no_permutations_give_tau_alone():
     assert np.isnan([result.p, result.q, result.p_family]).all()
 
 
-@pytest.mark.usefixtures("short_pilot")
+@pytest.mark.usefixtures("early_screening")
 def test_empty_and_unvarying_sets_do_not_disturb_the_others():
     case, sets = make_case("plain")
     options = {"shift": "mean", "permutations": 500, "seed": 0}
