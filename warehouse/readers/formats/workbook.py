@@ -18,11 +18,14 @@ def sheet_text(source: Source, sheet: str | None, likely_name: str) -> Text:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with decoding(source):
-        book = CalamineWorkbook.from_filelike(source.random_access(), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(source.random_access())
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown(f"sheet in {source.name} called", sheet, book.sheet_names)
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else visible)}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([sheet] if sheet else visible)
+        }
         chosen = sheets[_choose(source, sheets, likely_name)]
         rows = chosen.to_python(skip_empty_area=False)  # so that line numbers are row numbers
     return Text(source.name, _as_lines(rows), is_workbook=True)
