@@ -1,0 +1,3 @@
+from arrayhouse.cli.main import main
+
+main()

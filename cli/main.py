@@ -1,0 +1,73 @@
+"""The entry point: the list of commands, and failures as one sentence."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from arrayhouse.cli import analysis, loading, querying, upkeep
+from arrayhouse.cli.printing import printable
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.version import VERSION
+
+app = typer.Typer(
+    name="arrayhouse",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # loading rich would double the time of --help
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for command in (
+    *(loading.demo, loading.ingest, loading.annotate, loading.genes, loading.sets),
+    *(analysis.fit, analysis.diagnose, analysis.test, analysis.pick, analysis.compare),
+    *(analysis.batch, analysis.refresh),
+    *(querying.sql, querying.list_, querying.show, querying.search, querying.similar),
+    *(querying.sums, querying.export),
+    *(upkeep.drop, upkeep.compact, upkeep.check),
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"arrayhouse {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """A DuckDB warehouse for gene-expression arrays. Start with: arrayhouse demo"""
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"Note: {printable(record.getMessage())}", file=sys.stderr)
+
+
+_NOTES = _Notes()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logger = logging.getLogger("arrayhouse")
+    logger.addHandler(_NOTES)
+    try:
+        app(arguments, prog_name="arrayhouse")
+    except ArrayhouseError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print(
+            "Error: This needs more memory than there is, and nothing was stored; select fewer "
+            "samples or probes, or use a larger machine.",
+            file=sys.stderr,
+        )
+        sys.exit(1)
+    finally:
+        logger.removeHandler(_NOTES)

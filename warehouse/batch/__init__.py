@@ -1,0 +1,1 @@
+"""Declarative plans of many steps, run here or on a Dask cluster."""

@@ -1,0 +1,172 @@
+"""Carrying out a plan's steps: skipping what is up to date, and going on past what fails."""
+
+import hashlib
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.warehouse.batch.dask_cluster import connect_cluster
+from arrayhouse.warehouse.batch.plan import FILE_KEYS, Step, prerequisites, read_plan
+from arrayhouse.warehouse.context import Context, ignore
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.requests import is_path
+from arrayhouse.warehouse.storage.catalog import (
+    digest,
+    find_diagnosis,
+    find_run,
+    kinds,
+    read_revisions,
+)
+from arrayhouse.warehouse.storage.session import Session
+from arrayhouse.warehouse.summaries.summary import Summary, outcome_summary
+
+MOST_STEPS_AT_ONCE = 8
+
+Outcome = tuple[str, str | None]  # a status and its reason
+
+
+def run_plan(context: Context, path: Path, scheduler: str | None, overwrite: bool) -> Summary:
+    steps = read_plan(path)
+    if scheduler is None:
+        return carry_out(context, steps, overwrite=overwrite)
+    with connect_cluster(scheduler) as cluster:
+        # Each step in flight holds its arrays in this process too.
+        at_once = min(cluster.threads, MOST_STEPS_AT_ONCE)
+        return carry_out(
+            replace(context, cluster=cluster), steps, overwrite=overwrite, at_once=at_once
+        )
+
+
+def carry_out(context: Context, steps: list[Step], *, overwrite: bool, at_once: int = 1) -> Summary:
+    stored = {}
+    if context.database.exists():
+        with context.database.reading() as session:
+            stored = kinds(session)
+    waits = prerequisites(steps, stored)
+    queue = TopologicalSorter(waits)
+    queue.prepare()
+    outcomes: dict[Step, Outcome] = {}
+
+    def attempt(step: Step) -> Outcome:
+        if broken := [each for each in waits[step] if outcomes[each][0] in ("failed", "skipped")]:
+            return "skipped", f"it needs {broken[0].identity}"
+        try:
+            return _bring_up_to_date(replace(context, progress=ignore), step, overwrite), None
+        except (ArrayhouseError, AnalysisError, OSError) as error:
+            return "failed", str(error)
+        except MemoryError:
+            return "failed", "It needs more memory than there is."
+
+    def finish(step: Step, outcome: Outcome) -> None:
+        outcomes[step] = outcome
+        queue.done(step)
+        context.progress("Running the plan", len(outcomes), len(steps))
+
+    context.progress("Running the plan", 0, len(steps))
+    running: dict[Future[Outcome], Step] = {}
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        while queue.is_active():
+            for step in sorted(queue.get_ready(), key=steps.index):
+                if at_once == 1:  # on this thread, where Ctrl-C reaches it
+                    finish(step, attempt(step))
+                else:
+                    running[pool.submit(attempt, step)] = step
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                finish(running.pop(future), future.result())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return outcome_summary([(step.kind, step.name, *outcomes[step]) for step in steps])
+
+
+def _bring_up_to_date(context: Context, step: Step, overwrite: bool) -> str:
+    fingerprint, ours = _fingerprint(step), False
+    if context.database.exists():
+        with context.database.reading() as session:
+            if source := getattr(step.request, "from_pick", None):
+                fingerprint = digest(
+                    [fingerprint, *read_revisions(session, source, "run").values()]
+                )
+            records = session.rows(
+                "SELECT owner, fingerprint, revision FROM _store.plan_steps WHERE step = ?",
+                step.identity,
+            )
+            ours = bool(records) and all(
+                _content(session, step, name) == made for name, _, made in records
+            )
+            same = bool(records) and all(recorded == fingerprint for _, recorded, _ in records)
+            # Arrays that someone appended since do not outdate an ingest, and must not be lost.
+            if same and (ours or step.kind in ("ingest", "genes")) and not _is_stale(session, step):
+                return "up to date"
+    context = replace(context, on_stored=partial(_record, step, fingerprint))
+    _perform(context, step, replacing=ours or overwrite)
+    return "done"
+
+
+def _perform(context: Context, step: Step, *, replacing: bool) -> None:
+    if step.kind == "ingest":
+        from arrayhouse.warehouse.loading.ingestion import ingest
+
+        ingest(context, step.request, replace=replacing)
+    elif step.kind == "genes":
+        from arrayhouse.warehouse.loading.genes import load_genes
+
+        load_genes(context, step.request)
+    elif step.kind == "sets":
+        from arrayhouse.warehouse.loading.collections import store_collection
+
+        store_collection(context, step.request, replace=replacing)
+    else:
+        from arrayhouse.warehouse.runs.execution import execute
+
+        execute(context, step.request, replace=replacing)
+
+
+def _fingerprint(step: Step) -> str:
+    """The step's arguments, with its files by content, so that a plan can be moved or touched."""
+    contents = []
+    for source in step.files:
+        if is_path(source) and Path(source).is_file():
+            with Path(source).open("rb") as file:
+                contents.append(hashlib.file_digest(file, "sha256").hexdigest())
+        else:
+            contents.append(getattr(source, "source", source))
+    arguments = {k: v for k, v in vars(step.request).items() if k not in FILE_KEYS}
+    return digest([arguments, contents])
+
+
+def _content(session: Session, step: Step, name: str) -> str:
+    """What the step made, in terms that change when a user, not a refresh, alters it."""
+    if step.kind == "sets":
+        query = "SELECT created_at::VARCHAR || source FROM _store.collections WHERE collection = ?"
+        return digest(session.value(query, name))
+    if step.kind == "ingest":
+        query = "SELECT revision FROM _store.revisions WHERE owner = ? AND part IN ('values', 'variables') ORDER BY part"
+        return digest(session.column(query, name))
+    if not step.makes_name:
+        return ""
+    run = find_run(session, name)
+    return digest(run.request | {"ref": run.parameters.get("ref")})
+
+
+def _is_stale(session: Session, step: Step) -> bool:
+    if step.kind == "diagnose":
+        diagnosis = find_diagnosis(session, step.name)
+        return diagnosis is None or diagnosis.is_stale
+    return step.kind not in ("genes", "ingest", "sets") and find_run(session, step.name).is_stale
+
+
+def _record(step: Step, fingerprint: str, session: Session, name: str) -> None:
+    session.execute(
+        "DELETE FROM _store.plan_steps WHERE step = ? AND owner = ?", step.identity, name
+    )
+    session.insert(
+        "plan_steps",
+        step=step.identity,
+        owner=name,
+        fingerprint=fingerprint,
+        revision=_content(session, step, name),
+    )

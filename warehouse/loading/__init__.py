@@ -1,0 +1,1 @@
+"""Storing what the readers read: experiments, annotation, genes and gene sets."""

@@ -1,0 +1,76 @@
+"""Sample variables and probe maps for an experiment that is already stored."""
+
+from collections.abc import Mapping
+
+from arrayhouse.warehouse.context import Context, note
+from arrayhouse.warehouse.errors import ArrayhouseError, listing
+from arrayhouse.warehouse.loading.gene_matching import scientific_name
+from arrayhouse.warehouse.loading.probe_maps import link_genes, with_organism
+from arrayhouse.warehouse.loading.sample_matching import align_sheet
+from arrayhouse.warehouse.loading.sources import load_probe_map, load_sheet
+from arrayhouse.warehouse.requests import Source
+from arrayhouse.warehouse.storage.catalog import find_experiment
+from arrayhouse.warehouse.storage.sample_table import (
+    SampleTable,
+    read_sample_table,
+    write_sample_table,
+)
+
+# Each variable's value by sample.
+Assignments = Mapping[str, Mapping[str, str | None]]
+
+
+def annotate(
+    context: Context,
+    name: str,
+    *,
+    samples: Source,
+    probes: Source,
+    derive: Mapping[str, str],
+    organism: str | None,
+    decimal: str | None,
+) -> None:
+    if samples is None and probes is None and not derive and not organism:
+        raise ArrayhouseError("Give --samples, --probes, --derive or --organism to annotate with.")
+    sheet, probe_map = load_sheet(context, samples, decimal), load_probe_map(context, probes)
+    with context.database.writing() as session:
+        experiment = find_experiment(session, name)
+        if sheet or derive:
+            table = read_sample_table(session, experiment)
+            if sheet:
+                assign(table, align_sheet(sheet, table.samples))
+            derive_variables(table, derive)
+            write_sample_table(session, experiment, table)
+        if organism := scientific_name(organism):
+            experiment = with_organism(session, experiment, organism)
+        if probe_map or organism:
+            link_genes(session, experiment, probe_map)
+
+
+def assign(table: SampleTable, assignments: Assignments) -> None:
+    """Set the given cells, and leave all others as they are."""
+    overwritten = []
+    for given, values in assignments.items():
+        name = table.spelling(given) or given
+        old = table.variables.get(name, [None] * len(table.samples))
+        new = [values.get(sample, cell) for sample, cell in zip(table.samples, old, strict=True)]
+        if changed := sum(a is not None and a != b for a, b in zip(old, new, strict=True)):
+            overwritten.append(f"{name} ({changed})")
+        table.variables[name] = new
+        table.expressions.pop(name, None)
+    if overwritten:
+        note(f"Replaced earlier values of {listing(overwritten)}.")
+
+
+def derive_variables(table: SampleTable, expressions: Mapping[str, str]) -> None:
+    """Bring the derived variables up to date, and add `expressions` to them."""
+    for given, expression in {**table.expressions, **expressions}.items():
+        name = table.spelling(given) or given
+        if name.casefold() == "sample" or name in table.variables.keys() - table.expressions.keys():
+            raise ArrayhouseError(
+                f"Deriving '{name}' would overwrite the variable of that name; choose another."
+            )
+        table.variables.pop(name, None)
+        cells, _ = table.evaluate(expression, "VARCHAR", f"The expression for {name}")
+        table.variables[name] = [(cell or "").strip() or None for cell in cells]
+        table.expressions[name] = expression

@@ -1,0 +1,93 @@
+"""Finding genes by Entrez id, symbol, Ensembl id or unambiguous alias."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from arrayhouse.warehouse.bundled import HUMAN
+from arrayhouse.warehouse.errors import listing
+from arrayhouse.warehouse.storage.session import Session
+
+_COMMON_NAMES = {"human": HUMAN, "mouse": "Mus musculus", "rat": "Rattus norvegicus"}
+_MONTH = "(?:mar|apr|sep|oct|nov|dec|feb)"
+_DATE = re.compile(
+    rf"\d\d?[-/ .]{_MONTH}(?:[-/ .]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d{{2,4}}",
+    re.IGNORECASE,
+)
+_ENSEMBL_VERSION = re.compile(r"(?<=\d{11})\.\d+$")
+_SAMPLED = 500
+
+_MATCHES = """
+WITH names AS (
+    SELECT organism, gene_id, symbol, edition, len(ensembl_ids) > 0 AS in_ensembl,
+           unnest([gene_id, symbol] || ensembl_ids || aliases) AS name,
+           2 + len(ensembl_ids) AS official, unnest(range(official + len(aliases))) AS position
+    FROM _store.genes WHERE $1::VARCHAR IS NULL OR organism = $1),
+ranked AS (
+    SELECT given, organism, gene_id, symbol, name = key AS exact
+    FROM wanted JOIN names ON upper(name) = upper(key)
+    WHERE position = 0 OR NOT regexp_full_match(key, '[0-9]+')
+    -- An official name beats an alias, and only official names are told apart any further.
+    QUALIFY rank() OVER (PARTITION BY given, organism ORDER BY
+        CASE WHEN position < official THEN (exact, edition, in_ensembl) END DESC NULLS LAST) = 1)
+SELECT given, organism, min(gene_id), min(symbol), bool_or(exact)
+FROM ranked GROUP BY given, organism HAVING min(gene_id) = max(gene_id)
+"""
+
+
+class Gene(NamedTuple):
+    gene_id: str
+    symbol: str | None
+
+
+def scientific_name(organism: str | None) -> str | None:
+    if not organism:
+        return None
+    name = " ".join(organism.replace("_", " ").split())
+    return _COMMON_NAMES.get(name.lower(), name[:1].upper() + name[1:].lower())
+
+
+def is_date(name: str) -> bool:
+    return bool(_DATE.fullmatch(name))
+
+
+def match_genes(session: Session, organism: str | None, names: Iterable[str]) -> dict[str, Gene]:
+    """The gene of each name that means exactly one."""
+    if organism is None:
+        return {}
+    rows = _matches(session, organism, names)
+    return {given: Gene(gene_id, symbol) for given, _, gene_id, symbol, _ in rows}
+
+
+def likeliest_organism(session: Session, names: Sequence[str]) -> str | None:
+    """The organism whose gene table knows these names best, if any knows a fair share."""
+    distinct = sorted(set(names))
+    sampled = distinct[:: len(distinct) // _SAMPLED + 1]
+    votes: dict[str, float] = defaultdict(float)
+    for given, organism, _, _, exact in _matches(session, None, sampled):
+        # Actb is how rodent genes are written, so it is no evidence for the human ACTB.
+        if exact or not given[1:].islower() or given.islower():
+            votes[organism] += 1 if exact else 0.9
+    best = max(sorted(votes), key=votes.__getitem__, default=None)
+    return best if best and votes[best] >= 0.2 * len(sampled) else None
+
+
+def unmatched_text(names: Sequence[str]) -> str:
+    dates = [name for name in names if is_date(name)]
+    others = [name for name in names if not is_date(name)]
+    parts = [listing(others, 5)] if others else []
+    if dates:
+        parts.append(f"{listing(dates)} (symbols that a spreadsheet turned into dates)")
+    return "; ".join(parts)
+
+
+def _matches(
+    session: Session, organism: str | None, names: Iterable[str]
+) -> list[tuple[str, str, str, str | None, bool]]:
+    given = [name for name in set(names) if not is_date(name)]
+    if not given:
+        return []
+    keys = [_ENSEMBL_VERSION.sub("", name) for name in given]
+    with session.registered("wanted", {"given": given, "key": keys}):
+        return session.rows(_MATCHES, organism)

@@ -1,0 +1,102 @@
+"""Joining a sample sheet to arrays by id, never by position."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from arrayhouse.warehouse.context import note
+from arrayhouse.warehouse.errors import ArrayhouseError, listing
+from arrayhouse.warehouse.readers.model import Column, SampleSheet
+
+_FILE_ENDING = re.compile(r"(\.(cel|txt|gpr|idat|chp|tsv|csv))?(\.(gz|bz2|zip))?$", re.IGNORECASE)
+
+
+def _without_ending(name: str) -> str:
+    return _FILE_ENDING.sub("", name.strip(), count=1).casefold()
+
+
+def _as_r_spells_it(name: str) -> str:
+    """Without what R's make.names and spreadsheets change: symbols, a leading X, leading zeros."""
+    plain = re.sub(r"\W", ".", _without_ending(name))
+    return re.sub(r"^x?0*(?=\d)", "", plain)
+
+
+def _accession(name: str) -> str:
+    found = re.match(r"gsm\d+", name.casefold())
+    return found[0] if found else name
+
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, _without_ending, _as_r_spells_it, _accession)
+
+
+def align_sheet(sheet: SampleSheet, samples: Sequence[str]) -> dict[str, dict[str, str | None]]:
+    """Each variable's value by sample, for the samples that the sheet has a row for."""
+    if sheet.ids is None:
+        _require_length(sheet, samples)
+        return {name: dict(zip(samples, v, strict=True)) for name, v in sheet.variables.items()}
+    ids: Column = list(sheet.ids)
+    variables, rows = dict(sheet.variables), _match(ids, samples)
+    for name, cells in sheet.variables.items():
+        if len(rows) < len(samples) and len(other := _match(cells, samples)) > len(rows):
+            ids, rows = cells, other
+            variables = {key: v for key, v in sheet.variables.items() if key != name}
+            if sheet.id_name and sheet.id_name.casefold() not in (
+                "sample",
+                *map(str.casefold, variables),
+            ):
+                variables[sheet.id_name] = list(sheet.ids)
+    _report(sheet.source, ids, samples, rows)
+    return {
+        name: {sample: cells[row] for sample, row in rows.items()}
+        for name, cells in variables.items()
+    }
+
+
+def _match(ids: Column, samples: Sequence[str]) -> dict[str, int]:
+    """The row of each sample: exactly where possible, then by ever looser one-to-one spellings."""
+    rows: dict[str, int] = {}
+    for spelling in _SPELLINGS:
+        taken = set(rows.values())
+        free_rows, free_samples = defaultdict(list), defaultdict(list)
+        for row, name in enumerate(ids):
+            if name and row not in taken:
+                free_rows[spelling(name)].append(row)
+        for sample in samples:
+            if sample not in rows:
+                free_samples[spelling(sample)].append(sample)
+        for key, (sample, *rivals) in free_samples.items():
+            if not rivals and len(free_rows[key]) == 1:
+                rows[sample] = free_rows[key][0]
+    return rows
+
+
+def _report(source: str, ids: Column, samples: Sequence[str], rows: dict[str, int]) -> None:
+    taken = set(rows.values())
+    bare = [sample for sample in samples if sample not in rows]
+    spare = [name or "(blank)" for row, name in enumerate(ids) if row not in taken]
+    repeated = [sample for sample in bare if spare.count(sample) > 1]
+    if repeated:
+        raise ArrayhouseError(
+            f"{source} has several rows for {listing(repeated)}; keep one row for each sample."
+        )
+    if not rows or (bare and spare):
+        raise ArrayhouseError(
+            f"The ids in {source} do not match the arrays: the sheet's {listing(spare)} and the "
+            f"arrays' {listing(bare)} are unmatched; spell them alike."
+        )
+    respelled = [f"{ids[row]} as {sample}" for sample, row in rows.items() if ids[row] != sample]
+    if respelled:
+        note(f"Matched ids that {source} spells differently: {listing(respelled, 3)}.")
+    if bare:
+        note(f"{source} has no row for {listing(bare)}.")
+    if spare:
+        note(f"{source} has rows for other arrays, which were not used: {listing(spare)}.")
+
+
+def _require_length(sheet: SampleSheet, samples: Sequence[str]) -> None:
+    for cells in sheet.variables.values():
+        if len(cells) != len(samples):
+            raise ArrayhouseError(
+                f"{sheet.source} gives {len(cells)} labels by position, but there are "
+                f"{len(samples)} arrays; use the file that belongs to this matrix."
+            )

@@ -1,0 +1,70 @@
+"""Reading what a user names: a file, a GEO accession or a pandas frame."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from arrayhouse.warehouse.context import Context
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.readers.model import Matrix, ProbeMap, SampleSheet
+from arrayhouse.warehouse.requests import IngestRequest, Source, as_path, is_path
+
+
+def paths_of(context: Context, source: Source) -> list[Path]:
+    """The file, or the downloads for an accession that is not the name of a file."""
+    path = as_path(source)
+    if not path.exists():
+        from arrayhouse.warehouse.readers.geo import download, is_accession
+
+        if is_accession(str(source)):
+            return download(
+                str(source), progress=partial(context.progress, f"Downloading {source}")
+            )
+    return [path.absolute() if context.cluster else path]
+
+
+def load_matrices(context: Context, request: IngestRequest) -> list[Matrix]:
+    from arrayhouse.warehouse.readers.matrices import matrix_from_frame, read_matrices
+
+    layout: Any = request.layout
+    decimal: Any = request.decimal
+    first = request.files[0]
+    if all(map(is_path, request.files)):
+        paths = [path for source in request.files for path in paths_of(context, source)]
+        read = partial(
+            read_matrices,
+            layout=layout,
+            platform=request.platform,
+            sheet=request.sheet,
+            decimal=decimal,
+        )
+        return context.call(read, paths)
+    if len(request.files) > 1:
+        raise ArrayhouseError("Give one frame at a time, and add the others with append=True.")
+    return [first if isinstance(first, Matrix) else matrix_from_frame(_frame(first), layout=layout)]
+
+
+def load_sheet(context: Context, source: Source, decimal: Any = None) -> SampleSheet | None:
+    if source is None:
+        return None
+    from arrayhouse.warehouse.readers.samples import read_sample_sheet, sheet_from_frame
+
+    if is_path(source):
+        return read_sample_sheet(paths_of(context, source)[0], decimal=decimal)
+    return sheet_from_frame(_frame(source))
+
+
+def load_probe_map(context: Context, source: Source) -> ProbeMap | None:
+    if source is None:
+        return None
+    from arrayhouse.warehouse.readers.probes import probe_map_from_frame, read_probe_map
+
+    if is_path(source):
+        return read_probe_map(paths_of(context, source)[0])
+    return probe_map_from_frame(_frame(source))
+
+
+def _frame(source: Source) -> Any:
+    if not hasattr(source, "iloc") or source.ndim != 2:
+        raise ArrayhouseError(f"Give a path or a pandas DataFrame, not a {type(source).__name__}.")
+    return source

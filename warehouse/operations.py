@@ -1,0 +1,415 @@
+"""Every command as a method. Each imports only what it needs, so that small ones start fast."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Generic, ParamSpec, TypeVar
+
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.warehouse import requests
+from arrayhouse.warehouse.context import Context, Progress, ignore
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.requests import (
+    DEFAULT_MIN_SIZE,
+    DEFAULT_PERMUTATIONS,
+    DEFAULT_SEED,
+    Source,
+    pairs,
+    several,
+)
+from arrayhouse.warehouse.storage.database import Database
+from arrayhouse.warehouse.summaries.summary import Summary, Table, only
+
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+PathLike = str | os.PathLike[str]
+Names = str | Sequence[str] | None
+Pairs = Mapping[str, object] | Sequence[str] | None  # a mapping, or texts of the form NAME=VALUE
+
+
+def refusing(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Let callers catch every expected failure as an ArrayhouseError."""
+
+    @wraps(method)
+    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        try:
+            return method(*arguments, **options)
+        except AnalysisError as error:
+            raise ArrayhouseError(str(error)) from error
+        except OSError as error:
+            subject = error.filename or "A file"
+            raise ArrayhouseError(
+                f"{subject} cannot be used: {error.strerror or error}."
+            ) from error
+
+    return guarded
+
+
+class Operations(ABC, Generic[Result]):
+    """The commands. A subclass decides in what form each one's summary is returned."""
+
+    def __init__(self, db: PathLike | None = None, *, progress: Progress = ignore) -> None:
+        self._database = Database(db)
+        self._context = Context(self._database, progress)
+
+    @abstractmethod
+    def _present(self, summary: Summary) -> Result: ...
+
+    @property
+    def path(self) -> Path:
+        return self._database.path
+
+    @refusing
+    def ingest(
+        self,
+        files: Source | Sequence[Source],
+        experiment: str,
+        *,
+        samples: Source = None,
+        probes: Source = None,
+        scale: str | None = None,
+        platform: str | None = None,
+        organism: str | None = None,
+        derive: Pairs = None,
+        layout: str = "wide",
+        sheet: str | None = None,
+        decimal: str | None = None,
+        append: bool = False,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> Result:
+        """Load arrays from files, a GEO accession or a frame of probes by samples."""
+        from arrayhouse.warehouse.loading.ingestion import ingest
+
+        request = requests.IngestRequest(
+            files=several(files),
+            experiment=experiment,
+            samples=samples,
+            probes=probes,
+            scale=scale,
+            platform=platform,
+            organism=organism,
+            derive=pairs("derive", derive),
+            layout=layout,
+            sheet=sheet,
+            decimal=decimal,
+        )
+        return self._present(
+            ingest(self._context, request, append=append, replace=replace, dry_run=dry_run)
+        )
+
+    @refusing
+    def annotate(
+        self,
+        experiment: str,
+        *,
+        samples: Source = None,
+        probes: Source = None,
+        derive: Pairs = None,
+        organism: str | None = None,
+        decimal: str | None = None,
+    ) -> Result:
+        """Add sample variables or a probe map to an experiment."""
+        from arrayhouse.warehouse.loading.annotation import annotate
+
+        annotate(
+            self._context,
+            experiment,
+            samples=samples,
+            probes=probes,
+            derive=pairs("derive", derive),
+            organism=organism,
+            decimal=decimal,
+        )
+        return self.show(experiment)
+
+    @refusing
+    def genes(self, file: PathLike, *, organism: str | None = None) -> Result:
+        """Load a gene table, or the coordinates of an organism's bands."""
+        from arrayhouse.warehouse.loading.genes import load_genes
+        from arrayhouse.warehouse.summaries.experiments import describe_genes
+
+        loaded = load_genes(self._context, requests.GenesRequest(file=file, organism=organism))
+        return self._read(describe_genes, loaded)
+
+    @refusing
+    def sets(
+        self,
+        file: Source = None,
+        name: str = "",
+        *,
+        organism: str | None = None,
+        from_pick: str | None = None,
+        min_score: float | None = None,
+        replace: bool = False,
+    ) -> Result:
+        """Store a collection of gene sets from a file, a two-column frame or a pick."""
+        from arrayhouse.warehouse.loading.collections import store_collection
+
+        request = requests.SetsRequest(
+            file=file, name=name, organism=organism, from_pick=from_pick, min_score=min_score
+        )
+        store_collection(self._context, request, replace=replace)
+        return self.show(name)
+
+    @refusing
+    def fit(
+        self,
+        experiment: str,
+        formula: str,
+        name: str,
+        *,
+        where: str | None = None,
+        ref: Pairs = None,
+        filter: float | None = None,
+        transform: str | None = None,
+        trend: bool = False,
+        contrast: Names = None,
+        pairwise: Names = None,
+        block: str | None = None,
+        exclude: Names = None,
+        fill: Pairs = None,
+        replace: bool = False,
+    ) -> Result:
+        """Fit a linear model to every probe. The result is the run's rows of `gene_stats`."""
+        request = requests.FitRequest(
+            name=name,
+            experiment=experiment,
+            formula=formula,
+            where=where,
+            ref=pairs("ref", ref),
+            filter=filter,
+            transform=transform,
+            trend=trend,
+            contrast=several(contrast),
+            pairwise=several(pairwise),
+            block=block,
+            exclude=several(exclude),
+            fill=pairs("fill", fill),
+        )
+        return self._run(request, replace)
+
+    @refusing
+    def diagnose(
+        self,
+        fit: str,
+        *,
+        sets: Names = None,
+        genes: bool = False,
+        min_size: int = DEFAULT_MIN_SIZE,
+        seed: int = DEFAULT_SEED,
+    ) -> Result:
+        """Judge a fit's arrays and model. The result is its rows of `sample_diagnostics`."""
+        request = requests.DiagnoseRequest(
+            fit=fit, sets=several(sets) or ("bands",), genes=genes, min_size=min_size, seed=seed
+        )
+        return self._run(request, replace=True)
+
+    @refusing
+    def test(
+        self,
+        fit: str,
+        name: str,
+        *,
+        term: str | None = None,
+        level: str | None = None,
+        sets: str = "bands",
+        shift: str = "median",
+        permutations: int = DEFAULT_PERMUTATIONS,
+        seed: int = DEFAULT_SEED,
+        min_size: int = DEFAULT_MIN_SIZE,
+        block: str | None = None,
+        replace: bool = False,
+    ) -> Result:
+        """Test gene sets by permutation. The result is the run's rows of `set_stats`."""
+        request = requests.SetTestRequest(
+            name=name,
+            fit=fit,
+            term=term,
+            level=level,
+            sets=sets,
+            shift=shift,
+            permutations=permutations,
+            seed=seed,
+            min_size=min_size,
+            block=block,
+        )
+        return self._run(request, replace)
+
+    @refusing
+    def pick(
+        self,
+        experiment: str,
+        name: str,
+        *,
+        by: Names = None,
+        ref: Pairs = None,
+        order: Pairs = None,
+        contrast: Names = None,
+        additive: bool = False,
+        where: str | None = None,
+        alpha: float = 0.05,
+        alternative: str = "two-sided",
+        top: int | None = None,
+        transform: str = "normal-scores",
+        offset: float = 0.0,
+        pooled_ranks: bool = False,
+        variance: str | None = None,
+        monotone: bool = True,
+        pooled_spread: bool = False,
+        replace: bool = False,
+    ) -> Result:
+        """Pick changed genes, even without replicates. The result is its rows of `pick_scores`."""
+        request = requests.PickRequest(
+            name=name,
+            experiment=experiment,
+            by=several(by),
+            ref=pairs("ref", ref),
+            order=pairs("order", order),
+            contrast=several(contrast),
+            additive=additive,
+            where=where,
+            alpha=alpha,
+            alternative=alternative,
+            top=top,
+            transform=transform,
+            offset=offset,
+            pooled_ranks=pooled_ranks,
+            variance=variance,
+            monotone=monotone,
+            pooled_spread=pooled_spread,
+        )
+        return self._run(request, replace)
+
+    @refusing
+    def compare(
+        self,
+        runs: Sequence[str],
+        name: str,
+        *,
+        term: str | None = None,
+        level: str | None = None,
+        method: str = "reml",
+        map: Pairs = None,
+        top: int = 100,
+        concordance_only: bool = False,
+        replace: bool = False,
+    ) -> Result:
+        """Pool runs and measure their concordance. The result is the pooled genes or sets."""
+        request = requests.CompareRequest(
+            name=name,
+            runs=several(runs),
+            term=term,
+            level=level,
+            method=method,
+            map=pairs("map", map),
+            top=top,
+            concordance_only=concordance_only,
+        )
+        return self._run(request, replace)
+
+    @refusing
+    def batch(
+        self, plan: PathLike, *, scheduler: str | None = None, replace: bool = False
+    ) -> Result:
+        """Bring the warehouse up to date with a plan. The result is each step's status."""
+        from arrayhouse.warehouse.batch.carrying_out import run_plan
+
+        return self._present(run_plan(self._context, Path(plan).expanduser(), scheduler, replace))
+
+    @refusing
+    def refresh(self) -> Result:
+        """Recompute the stale runs. The result is each one's status."""
+        from arrayhouse.warehouse.runs.refreshing import refresh
+
+        return self._present(refresh(self._context))
+
+    @refusing
+    def demo(self) -> Result:
+        """Run the papers' analyses on the bundled ALL study. The result lists what is stored."""
+        from arrayhouse.warehouse.batch.demo import run_demo
+
+        return self._present(run_demo(self._context))
+
+    @refusing
+    def list(self) -> Result:
+        """The experiments, collections and runs."""
+        from arrayhouse.warehouse.summaries.experiments import list_contents
+
+        return self._read(list_contents)
+
+    @refusing
+    def show(self, name: str) -> Result:
+        """What the command that made an experiment, collection or run returned."""
+        from arrayhouse.warehouse.summaries.names import describe
+
+        return self._read(describe, name)
+
+    @refusing
+    def search(self, name: str) -> Result:
+        """Every run's results for a gene, probe, band or set."""
+        from arrayhouse.warehouse.summaries.searches import search
+
+        return self._read(search, name)
+
+    @refusing
+    def similar(self, run: str, *, term: str | None = None, top: int = 20) -> Result:
+        """The stored runs whose results correlate most with this one's."""
+        from arrayhouse.warehouse.summaries.searches import similar
+
+        return self._read(similar, run, term, top)
+
+    @refusing
+    def sums(self, pick: str, *, sets: str = "bands", min_size: int = DEFAULT_MIN_SIZE) -> Result:
+        """A pick's scores summed by band or set."""
+        from arrayhouse.warehouse.summaries.searches import pick_sums
+
+        return self._read(pick_sums, pick, sets, min_size)
+
+    @refusing
+    def export(self, dir: PathLike, *, run: str | None = None, replace: bool = False) -> Result:
+        """Write every view as Parquet under a folder, or with `run` its results to one file."""
+        from arrayhouse.warehouse.queries.export import export_run, export_views
+
+        if run is None:
+            return self._present(export_views(self._context, Path(dir), replace=replace))
+        return self._present(export_run(self._context, Path(dir), run))
+
+    @refusing
+    def drop(self, name: str, *, dry_run: bool = False) -> Result:
+        """Delete an experiment, collection or run, and every run computed from it."""
+        from arrayhouse.warehouse.storage.maintenance import drop
+
+        with self._database.writing(commit=not dry_run) as session:
+            dropped = drop(session, name)
+        title = "Would drop" if dry_run else "Dropped"
+        return self._present(only(Table(title, ("name", "kind"), dropped)))
+
+    @refusing
+    def compact(self) -> Result:
+        """Return the space of dropped and replaced data to the disk."""
+        from arrayhouse.warehouse.storage.maintenance import compact
+
+        sizes = compact(self._database)
+        return self._present(only(Table("", ("bytes_before", "bytes_after"), [sizes])))
+
+    @refusing
+    def check(self) -> Result:
+        """Verify the warehouse. The result is each check's status."""
+        from arrayhouse.warehouse.storage.integrity import check
+
+        return self._present(check(self._context))
+
+    def _read(self, describe: Callable[..., Summary], *arguments: object) -> Result:
+        with self._database.reading() as session:
+            summary = describe(session, *arguments)
+        return self._present(summary)
+
+    def _run(self, request: requests.RunRequest, replace: bool) -> Result:
+        from arrayhouse.warehouse.runs.execution import execute
+        from arrayhouse.warehouse.summaries.runs import describe_stored
+
+        execute(self._context, request, replace=replace)
+        return self._read(describe_stored, request)

@@ -1,0 +1,1 @@
+"""Reading the warehouse with SQL: functions, output formats and exports."""

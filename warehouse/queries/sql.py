@@ -1,0 +1,106 @@
+"""Running a user's query, read-only, with the statistics available as functions."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.files import replacing
+from arrayhouse.warehouse.queries.output import format_of, write_rows
+from arrayhouse.warehouse.storage.database import Database
+from arrayhouse.warehouse.storage.session import cause_of
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+_MODEL = (
+    "STRUCT(estimate DOUBLE[], se DOUBLE[], t DOUBLE[], p DOUBLE[], df DOUBLE, residual_sd DOUBLE)"
+)
+
+# Each function in `functions`, with its parameter types and its result type.
+SIGNATURES = {
+    "pnorm": (["DOUBLE"], "DOUBLE"),
+    "qnorm": (["DOUBLE"], "DOUBLE"),
+    "pt": (["DOUBLE", "DOUBLE"], "DOUBLE"),
+    "qt": (["DOUBLE", "DOUBLE"], "DOUBLE"),
+    "t_p_value": (["DOUBLE", "DOUBLE"], "DOUBLE"),
+    "sidak": (["DOUBLE", "DOUBLE"], "DOUBLE"),
+    "p_adjust": (["DOUBLE[]", "VARCHAR"], "DOUBLE[]"),
+    "normal_scores": (["DOUBLE[]"], "DOUBLE[]"),
+    "robust_scores": (["DOUBLE[]", "DOUBLE[]"], "DOUBLE[]"),
+    "linear_model": (["DOUBLE[]", "DOUBLE[][]"], _MODEL),
+    "set_tau": (["DOUBLE[]", "DOUBLE"], "DOUBLE"),
+    "set_residual": (["DOUBLE[]"], "DOUBLE"),
+    "set_influence": (["DOUBLE[]"], "DOUBLE"),
+    "band_path": (["VARCHAR"], "VARCHAR[]"),
+}
+
+
+@contextmanager
+def querying(
+    database: Database, query: str, parameters: Any = None, frames: Mapping[str, Any] | None = None
+) -> Iterator[duckdb.DuckDBPyRelation]:
+    """The rows of the query's last statement, to be fetched inside the block."""
+    with database.reading() as session:
+        connection = session.connection
+        # Loading the functions takes longer than a simple query does.
+        words = set(re.findall(r"\w+", query.lower()))
+        _register(connection, [name for name in SIGNATURES if name in words])
+        try:
+            for name, frame in (frames or {}).items():
+                connection.register(name, frame)
+            relation = connection.sql(query, params=parameters)
+            yield connection.sql("SELECT 'done' AS status") if relation is None else relation
+        except duckdb.InterruptException:
+            raise
+        except duckdb.Error as error:
+            cause = cause_of(error).split(" At: ")[0].rstrip(".")
+            if "read-only mode" in cause:
+                cause = "sql only reads; the other commands change the warehouse"
+            raise ArrayhouseError(f"The query failed: {cause}.") from error
+
+
+def write_query(
+    database: Database,
+    rows: duckdb.DuckDBPyRelation,
+    output: str | os.PathLike[str],
+    format: str | None,
+) -> None:
+    chosen = format_of(Path(output), format)
+    with replacing(output, database) as draft:
+        write_rows(rows, draft, chosen, guard=True)
+
+
+def create_engine(database: Database) -> "Engine":
+    """A read-only engine that holds the file only while one of its connections is open."""
+    import sqlalchemy
+    from duckdb_sqlalchemy import ConnectionWrapper
+
+    def open_connection() -> Any:
+        connection = database.open_read_only()
+        _register(connection, list(SIGNATURES))
+        return ConnectionWrapper(connection)
+
+    return sqlalchemy.create_engine(
+        "duckdb://", creator=open_connection, poolclass=sqlalchemy.NullPool
+    )
+
+
+def _register(connection: Any, names: list[str]) -> None:
+    for name in names:
+        from arrayhouse.warehouse.queries import functions
+
+        parameters, result = SIGNATURES[name]
+        connection.create_function(
+            name,
+            getattr(functions, name),
+            [connection.sqltype(each) for each in parameters],
+            connection.sqltype(result),
+            type="arrow",
+            null_handling="special",
+        )

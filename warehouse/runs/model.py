@@ -1,0 +1,160 @@
+"""A fit's request turned into samples, a design and the effects to estimate."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.design import Design, Effect, Factor, build_design
+from arrayhouse.analytics.formula import parse_formula
+from arrayhouse.analytics.level_contrasts import contrast_effect, pairwise_weights, parse_weights
+from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
+from arrayhouse.warehouse.requests import FitRequest
+from arrayhouse.warehouse.runs.selection import (
+    Selection,
+    by_variable,
+    find_level,
+    refuse_stray_words,
+    select_samples,
+)
+from arrayhouse.warehouse.storage.sample_table import SampleTable, as_number, is_numeric
+
+
+@dataclass(frozen=True)
+class Model:
+    """`effects` are the coefficients that are stored (not the block's), then the contrasts."""
+
+    selection: Selection
+    design: Design
+    effects: list[Effect]
+    block: str | None
+    filled: list[str]
+    first_term: str
+
+    @property
+    def factors(self) -> dict[str, Factor]:
+        variables = self.design.variables.items()
+        return {name: value for name, value in variables if isinstance(value, Factor)}
+
+    @property
+    def terms(self) -> list[str]:
+        return list(dict.fromkeys(effect.term for effect in self.effects))
+
+    @property
+    def weights(self) -> Floats:
+        return np.array([effect.weights for effect in self.effects])
+
+
+def build_model(table: SampleTable, request: FitRequest) -> Model:
+    formula = parse_formula(request.formula)
+    spelled = (tuple(dict.fromkeys(map(table.find, term))) for term in formula.terms)
+    terms = list({frozenset(term): term for term in spelled}.values())
+    declared = {table.find(name) for name in formula.factors}
+    block = request.block and table.find(request.block)
+    if block:
+        if any(block in term for term in terms):
+            raise ArrayhouseError(f"--block adds {block} to the model; take it out of the formula.")
+        terms.append((block,))
+        declared.add(block)
+    names = list(dict.fromkeys(name for term in terms for name in term))
+    categorical = [n for n in names if n in declared or not is_numeric(table.variables[n])]
+    references = by_variable(table, request.ref, categorical, "--ref")
+    fills = _fill(table, request, names, categorical)
+    selection = select_samples(table, names, request.where, request.exclude)
+
+    variables: dict[str, Factor | Floats] = {}
+    for name in names:
+        if name in categorical and name not in declared:
+            refuse_stray_words(name, selection.cells(name))
+        if len(set(selection.cells(name))) < 2:
+            raise ArrayhouseError(
+                f"Every sample used has {name} '{selection.cells(name)[0]}', so it has no effect to "
+                "estimate; drop it from the formula, or widen --where."
+            )
+        is_factor = name in categorical
+        variables[name] = (
+            selection.factor(name, references.get(name)) if is_factor else selection.numbers(name)
+        )
+    design = build_design(terms, variables, len(selection.used))
+    effects = [effect for effect in design.coefficients if effect.term != block]
+    effects += _contrasts(table, request, design, effects)
+    first_term = effects[min(1, len(effects) - 1)].term
+    filled = [cell for sample, cell in fills if selection.reasons.get(sample, "") is None]
+    return Model(selection, design, effects, block or None, filled, first_term)
+
+
+def _fill(
+    table: SampleTable, request: FitRequest, names: list[str], categorical: list[str]
+) -> list[tuple[str, str]]:
+    """Fill missing cells in `table`: by SAMPLE:VAR=VALUE first, then by VAR=VALUE."""
+    filled = []
+    for key in sorted(request.fill, key=lambda key: table.spelling(key) is not None):
+        sample, _, given = ("", "", key) if table.spelling(key) else key.rpartition(":")
+        name, value = table.find(given), request.fill[key]
+        cells = table.variables[name]
+        if name not in names:
+            raise ArrayhouseError(f"--fill names {name}, which is not in the model; leave it out.")
+        if name in categorical:
+            value = find_level(name, value, sorted(filter(None, set(cells))))
+        elif math.isnan(as_number(value)):
+            raise ArrayhouseError(f"{name} is numeric, so --fill needs a number, not '{value}'.")
+        if sample and sample not in table.samples:
+            raise unknown("sample", sample, table.samples)
+        if sample and cells[table.samples.index(sample)] is not None:
+            raise ArrayhouseError(
+                f"{sample} already has a {name}; --fill sets only missing values."
+            )
+        for index, each in enumerate(table.samples):
+            if cells[index] is None and sample in ("", each):
+                cells[index] = value
+                filled.append((each, f"{each}: {name} = {value}"))
+    return filled
+
+
+def _contrasts(
+    table: SampleTable, request: FitRequest, design: Design, coefficients: list[Effect]
+) -> list[Effect]:
+    main_effects = {effect.term for effect in coefficients}
+    factors = {
+        name: value
+        for name, value in design.variables.items()
+        if isinstance(value, Factor) and name in main_effects
+    }
+    wanted = [
+        (name, weights)
+        for name in by_variable(
+            table, dict.fromkeys(request.pairwise, ""), list(factors), "--pairwise"
+        )
+        for weights in pairwise_weights(factors[name])
+    ]
+    for text in request.contrast:
+        given, equals, expression = text.partition("=")
+        if not equals and len(factors) != 1:
+            raise ArrayhouseError(
+                f"Write the contrast as 'VARIABLE={text}', with one of {listing(factors)}."
+            )
+        named = {given.strip(" `"): expression} if equals else dict.fromkeys(factors, text)
+        for name, each in by_variable(table, named, list(factors), "--contrast").items():
+            wanted.append((name, parse_weights(each, factors[name].levels)))
+    known = {(effect.term, effect.level, effect.reference) for effect in coefficients}
+    effects = (contrast_effect(design, name, weights) for name, weights in wanted)
+    labelled = {(effect.term, effect.level, effect.reference): effect for effect in effects}
+    return [effect for label, effect in labelled.items() if label not in known]
+
+
+def effect_label(effect: Effect) -> dict[str, str | None]:
+    return {"term": effect.term, "level": effect.level, "reference": effect.reference}
+
+
+def find_term(given: str, terms: list[str]) -> str:
+    """The term that `given` means, in any case or order and with or without factor()."""
+
+    def parts(text: str) -> set[str]:
+        names = (part.strip().removeprefix("factor(") for part in text.casefold().split(":"))
+        return {name.strip("`()") for name in names}
+
+    for term in sorted(terms, key=lambda term: term != given):
+        if parts(term) == parts(given):
+            return term
+    raise unknown("term", given, terms)

@@ -1,0 +1,221 @@
+"""The pick run: adaptive gene picking."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from arrayhouse.analytics.arrays import Booleans, Floats
+from arrayhouse.analytics.level_contrasts import parse_weights
+from arrayhouse.analytics.picking.contrasts import Conditions, build_conditions
+from arrayhouse.analytics.picking.options import PickOptions
+from arrayhouse.analytics.picking.pick import PickResult, pick_genes
+from arrayhouse.analytics.representatives import choose_representatives, standard_deviations
+from arrayhouse.warehouse.context import Context
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.readers.model import Column
+from arrayhouse.warehouse.requests import PickRequest
+from arrayhouse.warehouse.runs.result import Rows, RunResult
+from arrayhouse.warehouse.runs.selection import Selection, by_variable, find_level, select_samples
+from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transform
+from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
+from arrayhouse.warehouse.storage.arrow import Coded, to_array
+from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment, read_revisions
+from arrayhouse.warehouse.storage.sample_table import read_sample_table
+from arrayhouse.warehouse.storage.session import Record, Session
+from arrayhouse.warehouse.storage.tiles import read_values
+
+_EACH_ARRAY = "array"
+_PER_PROBE = (
+    "difference",
+    "center",
+    "spread",
+    "lower",
+    "upper",
+    "score",
+    "df",
+    "fold",
+    "p",
+    "p_sidak",
+    "posterior",
+    "picked",
+)
+
+
+@dataclass(frozen=True)
+class PickJob:
+    request: PickRequest
+    experiment: Experiment
+    selection: Selection
+    orders: dict[str, list[str]]
+    conditions: Conditions
+    genes: ProbeGenes  # like the rows of `values`, in order of probe id
+    locations: Column
+    values: Floats
+    inputs: Inputs
+
+    def compute(self, context: Context) -> RunResult:
+        return context.call(_pick, self)
+
+
+def load(session: Session, request: PickRequest) -> PickJob:
+    experiment = find_experiment(session, request.experiment)
+    table = read_sample_table(session, experiment)
+    by = list(dict.fromkeys(map(table.find, request.by)))
+    selection = select_samples(table, by, request.where)
+    references = by_variable(table, request.ref, by, "--ref")
+    factors, orders = {_EACH_ARRAY: selection.samples}, {_EACH_ARRAY: selection.samples}
+    if by:
+        coded = {name: selection.factor(name, references.get(name)) for name in by}
+        factors = {name: [f.levels[code] for code in f.codes] for name, f in coded.items()}
+        orders = {name: list(factor.levels) for name, factor in coded.items()}
+    given_orders = (
+        request.order
+        if set(request.order) == {_EACH_ARRAY} and not by
+        else by_variable(table, request.order, by, "--order")
+    )
+    for name, text in given_orders.items():
+        if name in references:
+            raise ArrayhouseError(f"Give {name} either --ref or --order, not both.")
+        listed = next(csv.reader([text], skipinitialspace=True))
+        orders[name] = [find_level(name, level, orders[name]) for level in listed]
+    labels = sorted({":".join(cell) for cell in zip(*factors.values(), strict=True)})
+    weights = dict(_named_weights(text, labels) for text in request.contrast)
+    conditions = build_conditions(factors, orders, request.additive, weights)
+
+    stored = read_probe_genes(session, experiment)
+    rows = sorted(range(experiment.probes), key=stored.probes.__getitem__)
+    genes = stored.take(rows)
+    query = "SELECT gene_id, location FROM gene_locations WHERE organism IS NOT DISTINCT FROM ?::VARCHAR"
+    located = dict(session.rows(query, experiment.organism)) if genes.annotated else {}
+    return PickJob(
+        request=request,
+        experiment=experiment,
+        selection=selection,
+        orders=orders,
+        conditions=conditions,
+        genes=genes,
+        locations=[located.get(gene_id) for gene_id in genes.gene_ids],
+        values=read_values(session, experiment, selection.used)[rows],
+        inputs={
+            **selection.inputs(session, experiment),
+            **read_revisions(session, experiment.name, "locations"),
+        },
+    )
+
+
+def _named_weights(text: str, labels: list[str]) -> tuple[str, dict[str, float]]:
+    name, equals, expression = text.partition("=")
+    return name.strip(), parse_weights(expression if equals else text, labels)
+
+
+def _pick(job: PickJob) -> RunResult:
+    request, values = job.request, job.values
+    if request.offset and request.transform != "log":
+        raise ArrayhouseError("--offset goes with --transform log.")
+    options: dict[str, Any] = {
+        name: value for name, value in asdict(request).items() if hasattr(PickOptions, name)
+    }
+    if request.transform == "log" and job.experiment.scale == "log2":
+        # The logs are taken already; only their base and the offset remain.
+        if request.offset:
+            values = np.exp2(values)
+        else:
+            values, options["transform"] = values * math.log(2), "none"
+    result = pick_genes(values, job.conditions, PickOptions(**options))
+
+    comparable = apply_transform(
+        np.require(job.values, requirements="W"),
+        choose_transform(job.experiment, job.values, None)[0],
+    )
+    chosen = choose_representatives(
+        standard_deviations(comparable), job.genes.probes, job.genes.keys
+    )
+    statuses = np.bincount(result.status, minlength=len(result.status_texts))
+    counts = dict(zip(job.conditions.labels, job.conditions.replicates.tolist(), strict=True))
+    return RunResult(
+        experiment=job.experiment.name,
+        parameters={
+            **{name: value for name, value in asdict(request).items() if name != "name"},
+            "by": list(job.orders) if request.by else [],
+            "ref": {name: levels[0] for name, levels in job.orders.items() if request.by},
+            "order": job.orders,
+            "variance": result.variance,
+            "samples": job.selection.samples,
+            "dropped": [sample for sample, why in job.selection.reasons.items() if why],
+        },
+        details={
+            "conditions": counts,
+            "condition_of_sample": [job.conditions.labels[i] for i in job.conditions.of_sample],
+            "has_replicates": result.has_replicates,
+            "probes": len(values),
+            "annotated": job.genes.annotated,
+            "statuses": {
+                text: n for text, n in zip(result.status_texts[1:], statuses[1:], strict=True) if n
+            },
+        },
+        rows=list(_rows(job, result, np.isin(np.arange(len(values)), chosen))),
+        samples=job.selection.reasons,
+    )
+
+
+def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Rows]:
+    names = job.genes.columns(np.arange(len(represents)))
+    shared = names | {
+        "band": to_array(job.locations),
+        "average": result.average,
+        "is_representative": represents,
+        "status": Coded(result.status_texts, result.status),
+    }
+    for index, contrast in enumerate(result.contrasts):
+        label = {"contrast": contrast.name}
+        yield Rows("pick_scores", shared | {n: getattr(contrast, n) for n in _PER_PROBE}, label)
+        figures = {
+            "critical_score": np.array([contrast.critical]),
+            "prior_df": np.array([contrast.prior_df]),
+            "changed_fraction": np.array([contrast.changed_fraction]),
+        }
+        weights = dict(
+            zip(job.conditions.labels, job.conditions.weights[index].tolist(), strict=True)
+        )
+        yield Rows(
+            "pick_contrasts",
+            figures,
+            label
+            | _direction(job, contrast.name, weights)
+            | {
+                "position": index,
+                "weights": json.dumps(weights),
+                "picked": int(contrast.picked.sum()),
+            },
+        )
+    if len(result.contrasts) > 1:
+        joint = result.chi_square
+        figures = {"chi_square": joint.statistic, "p": joint.p, "p_sidak": joint.p_sidak}
+        yield Rows("pick_overall", names | figures, {"df": joint.df})
+    errors = result.gross_errors
+    yield Rows(
+        "pick_gross_errors",
+        {
+            "sample": Coded(job.selection.samples, errors.sample),
+            **job.genes.columns(errors.probe),
+            "deviation": errors.deviation,
+            "score": errors.score,
+            "p_sidak": errors.p_sidak,
+        },
+    )
+
+
+def _direction(job: PickJob, contrast: str, weights: dict[str, float]) -> Record:
+    """The two levels that a contrast sets against each other, if that is all it does."""
+    for name, levels in job.orders.items():
+        if contrast == f"{name}.L" and len(levels) == 2:
+            return {"term": name, "level": levels[1], "reference": levels[0]}
+    sides = sorted((label for label, weight in weights.items() if weight), key=weights.__getitem__)
+    if job.request.contrast and len(sides) == 2:
+        return {"term": ":".join(job.orders), "level": sides[1], "reference": sides[0]}
+    return {}

@@ -1,0 +1,141 @@
+"""The samples that a run uses, and their variables as factors or numbers."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.design import Factor
+from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
+from arrayhouse.warehouse.readers.model import Column
+from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, read_revisions
+from arrayhouse.warehouse.storage.sample_table import SampleTable, as_number, is_numeric
+from arrayhouse.warehouse.storage.session import Session
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Positions in `table`. The `incomplete` were selected, but lack a variable that is needed."""
+
+    table: SampleTable
+    used: list[int]
+    incomplete: list[int]
+    reasons: dict[str, str | None]  # every selected sample, to why it was dropped
+    variables: list[str]  # all that were read
+
+    @property
+    def samples(self) -> list[str]:
+        return [self.table.samples[index] for index in self.used]
+
+    def cells(self, variable: str) -> Column:
+        return [self.table.variables[variable][index] for index in self.used]
+
+    def inputs(self, session: Session, experiment: Experiment) -> Inputs:
+        parts = (f"variable:{name}" for name in self.variables)
+        return read_revisions(session, experiment.name, "values", "genes", *parts)
+
+    def factor(self, variable: str, reference: str | None = None) -> Factor:
+        """The variable's levels among the used samples, `reference` first and then in order."""
+        cells = [cell or "" for cell in self.cells(variable)]
+        if is_numeric(self.table.variables[variable]):
+            spelling = {float(cell): cell for cell in sorted(cells, key=lambda c: (-len(c), c))}
+            cells = [spelling[float(cell)] for cell in cells]
+            levels = sorted(set(cells), key=float)
+            reference = spelling.get(as_number(reference), reference)
+        else:
+            levels = sorted(set(cells), key=lambda level: (level.casefold(), level))
+            _require_distinct(variable, levels)
+        if reference is not None:
+            first = find_level(variable, reference, levels)
+            levels.sort(key=lambda level: level != first)
+        code = {level: index for index, level in enumerate(levels)}
+        return Factor(tuple(levels), np.array([code[cell] for cell in cells], dtype=np.int64))
+
+    def numbers(self, variable: str) -> Floats:
+        return np.array([as_number(cell) for cell in self.cells(variable)])
+
+    def level_counts(self, variables: Mapping[str, Factor]) -> dict[str, dict[str, int]]:
+        return {
+            name: dict(zip(factor.levels, np.bincount(factor.codes).tolist(), strict=True))
+            for name, factor in variables.items()
+        }
+
+
+def select_samples(
+    table: SampleTable, needed: Sequence[str], where: str | None, exclude: Sequence[str] = ()
+) -> Selection:
+    chosen, read = table.evaluate(where, "BOOLEAN", "--where") if where else (None, [])
+    for sample in exclude:
+        if sample not in table.samples:
+            raise unknown("sample", sample, table.samples)
+    used, incomplete = [], []
+    reasons: dict[str, str | None] = {}
+    for index, sample in enumerate(table.samples):
+        if chosen and not chosen[index]:
+            continue
+        lacking = [name for name in needed if table.variables[name][index] is None]
+        if sample in exclude:
+            reasons[sample] = "excluded"
+        elif lacking:
+            reasons[sample] = f"missing {', '.join(lacking)}"
+            incomplete.append(index)
+        else:
+            reasons[sample] = None
+            used.append(index)
+    if not reasons:
+        raise ArrayhouseError(f"No sample meets --where {where}; check its values with show.")
+    if not used:
+        counts = Counter(reasons.values()).most_common()
+        raise ArrayhouseError(
+            f"Every selected sample was dropped ({listing(f'{n} {why}' for why, n in counts)}); "
+            "leave that variable out, or select other samples."
+        )
+    return Selection(table, used, incomplete, reasons, list(dict.fromkeys([*needed, *read])))
+
+
+def find_level(variable: str, given: str, levels: Iterable[str]) -> str:
+    known = list(levels)
+    alike = [level for level in known if level.casefold() == given.strip().casefold()]
+    if given not in known and len(alike) != 1:
+        raise unknown(f"selected sample with {variable}", given, known)
+    return given if given in known else alike[0]
+
+
+def by_variable(
+    table: SampleTable, given: Mapping[str, str], allowed: Sequence[str], option: str
+) -> dict[str, str]:
+    """An option's NAME=VALUE pairs, under the names that the table uses."""
+    resolved = {table.find(name): value for name, value in given.items()}
+    for name in resolved:
+        if name not in allowed:
+            raise ArrayhouseError(
+                f"{option} names {name}, which is not one of this run's categorical variables "
+                f"({listing(allowed)}); add it, as factor({name}) in a formula if it is numeric."
+            )
+    return resolved
+
+
+def refuse_stray_words(variable: str, cells: Column) -> None:
+    """A measurement with a word in it would silently become a factor with dozens of levels."""
+    words = sorted({cell for cell in cells if cell and math.isnan(as_number(cell))})
+    numbers = {cell for cell in cells if cell} - set(words)
+    if words and len(numbers) >= max(5, 2 * len(words)):
+        raise ArrayhouseError(
+            f"{variable} holds numbers except for '{listing(words, 4)}'; correct those cells, or "
+            f"write factor({variable}) if it is categorical."
+        )
+
+
+def _require_distinct(variable: str, levels: list[str]) -> None:
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[level.casefold()].append(level)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            raise ArrayhouseError(
+                f"The levels {' and '.join(map(repr, alike))} of {variable} differ only in case; "
+                "spell them alike in the sheet, or derive a variable with lower()."
+            )

@@ -1,0 +1,1 @@
+"""The warehouse file: opening it safely, and moving arrays in and out of its tables."""

@@ -1,0 +1,77 @@
+"""NumPy arrays and lists to Arrow and back, with NaN standing for NULL.
+
+These go through buffers because `pa.array` and `to_numpy` import pandas, which takes longer than
+most commands do.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arrayhouse.analytics.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A long text column as positions in a short list of labels."""
+
+    labels: Sequence[str | None]
+    codes: NDArray[Any]
+
+
+Cells: TypeAlias = "NDArray[Any] | Sequence[str | None] | Coded | pa.Array"
+
+
+def to_table(columns: Mapping[str, Cells]) -> pa.Table:
+    return pa.Table.from_arrays([to_array(cells) for cells in columns.values()], list(columns))
+
+
+def to_array(cells: Cells) -> pa.Array:
+    """A list becomes text, and a matrix becomes one list per row."""
+    if isinstance(cells, pa.Array):
+        return cells
+    if isinstance(cells, Coded):
+        codes = to_array(cells.codes.astype(np.int32, copy=False))
+        return pa.DictionaryArray.from_arrays(codes, to_array(cells.labels), safe=False)
+    if not isinstance(cells, np.ndarray):
+        return _texts(cells)
+    if cells.ndim == 2:
+        offsets = to_array(np.arange(len(cells) + 1, dtype=np.int64) * cells.shape[1])
+        return pa.LargeListArray.from_arrays(offsets, to_array(cells.ravel()))
+    if cells.dtype == np.bool_:
+        return pa.Array.from_buffers(pa.bool_(), len(cells), [None, _bits(cells)])
+    validity = _validity(np.isfinite(cells)) if cells.dtype.kind == "f" else None
+    data = pa.py_buffer(np.ascontiguousarray(cells))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(cells.dtype), len(cells), [validity, data])
+
+
+def to_floats(array: pa.Array) -> Floats:
+    """The values of an array of doubles; read-only unless it has NULLs."""
+    validity, data = array.buffers()
+    span = slice(array.offset, array.offset + len(array))
+    values = np.frombuffer(data or b"", np.float64, count=span.stop)[span]
+    if not array.null_count:
+        return values
+    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span]
+    return np.where(present, values, np.nan)
+
+
+def _texts(cells: Sequence[str | None]) -> pa.Array:
+    encoded = [b"" if cell is None else cell.encode(errors="replace") for cell in cells]
+    offsets = np.zeros(len(cells) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(cells)), out=offsets[1:])
+    validity = _validity(np.array([cell is not None for cell in cells], np.bool_))
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
+
+
+def _validity(present: NDArray[np.bool_]) -> pa.Buffer | None:
+    return None if present.all() else _bits(present)
+
+
+def _bits(flags: NDArray[np.bool_]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))

@@ -1,0 +1,205 @@
+"""An experiment's sample variables, and SQL expressions over them."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from arrayhouse.warehouse.context import note
+from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
+from arrayhouse.warehouse.readers.model import Column
+from arrayhouse.warehouse.storage.arrow import Coded
+from arrayhouse.warehouse.storage.catalog import Experiment, digest, set_revisions
+from arrayhouse.warehouse.storage.session import Record, Session, cause_of, connect, identifier
+
+# A leading zero marks an id (patient 035), not a quantity.
+_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_WHOLE = re.compile(r"[+-]?\d{1,18}")
+
+
+def as_number(cell: str | None) -> float:
+    number = float(cell) if cell and _NUMBER.fullmatch(cell) else math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def is_numeric(cells: Column) -> bool:
+    present = set(cells) - {None}
+    return bool(present) and not any(math.isnan(as_number(cell)) for cell in present)
+
+
+@dataclass
+class SampleTable:
+    """Samples in the order of ingest. Variable names are unique, ignoring case, as in SQL."""
+
+    samples: list[str]
+    variables: dict[str, Column] = field(default_factory=dict)
+    expressions: dict[str, str] = field(default_factory=dict)  # of the derived variables
+
+    def spelling(self, name: str) -> str | None:
+        return next((v for v in self.variables if v.casefold() == name.casefold()), None)
+
+    def find(self, name: str) -> str:
+        """The variable that `name` means."""
+        found = self.spelling(name)
+        if found is None and not self.variables:
+            raise ArrayhouseError(
+                f"There is no variable '{name}', because the experiment has no sample sheet; "
+                "add one with annotate --samples."
+            )
+        if found is None:
+            raise unknown("sample variable", name, self.variables)
+        return found
+
+    def evaluate(self, expression: str, as_type: str, origin: str) -> tuple[list[Any], list[str]]:
+        """A SQL expression's value for each sample, and the variables that it reads."""
+        with closing(connect()) as connection:
+            session = Session(connection)
+            self._declare(session)
+            session.execute("SET enable_external_access = false")
+            try:
+                tree = _parse(session, expression)
+                rows = session.rows(
+                    f"SELECT sample, CAST(({expression}\n) AS {as_type}) FROM samples"
+                )
+            except duckdb.Error as error:
+                raise self._unusable(origin, error) from error
+        if sorted(sample for sample, _ in rows) != sorted(self.samples):
+            raise ArrayhouseError(f"{origin} must give one value for each sample.")
+        nodes = list(_nodes(tree))
+        named = {self.spelling(name) for node in nodes if (name := _column_name(node))}
+        everything = any(node.get("class") in ("STAR", "SUBQUERY") for node in nodes)
+        self._note_absent_levels(nodes, origin)
+        values = dict(rows)
+        read = [name for name in self.variables if everything or name in named]
+        return [values[sample] for sample in self.samples], read
+
+    def _declare(self, session: Session) -> None:
+        typed = ["sample"]
+        for name, cells in self.variables.items():
+            kind = "DOUBLE" if is_numeric(cells) else "VARCHAR"
+            if kind == "DOUBLE" and all(_WHOLE.fullmatch(cell or "0") for cell in cells):
+                kind = "BIGINT"
+            typed.append(f"{identifier(name)}::{kind} AS {identifier(name)}")
+        with session.registered("given", {"sample": self.samples, **self.variables}):
+            session.execute(f"CREATE TABLE samples AS SELECT {', '.join(typed)} FROM given")
+
+    def _unusable(self, origin: str, error: duckdb.Error) -> ArrayhouseError:
+        cause = cause_of(error).split(" Candidate")[0].rstrip("!.")
+        return ArrayhouseError(
+            f"{origin} cannot be evaluated ({cause}); it is SQL, with 'single quotes' around "
+            f'values and "double quotes" around names such as "mol.biol", over sample'
+            f"{', ' + listing(self.variables, 30) if self.variables else ''}."
+        )
+
+    def _note_absent_levels(self, nodes: Sequence[Record], origin: str) -> None:
+        """A mistyped level is valid SQL, so say that it matches nothing."""
+        for node in nodes:
+            if node.get("type") in ("COMPARE_IN", "COMPARE_NOT_IN"):
+                column, *constants = node["children"]
+            elif node.get("type") in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL"):
+                column, constants = node["left"], [node["right"]]
+            else:
+                continue
+            name = _column_name(column) or ""
+            cells = (
+                self.samples if name == "sample" else self.variables.get(self.spelling(name) or "")
+            )
+            if not cells or (name != "sample" and is_numeric(list(cells))):
+                continue
+            texts = [
+                each["value"].get("value") for each in constants if each["class"] == "CONSTANT"
+            ]
+            absent = [text for text in texts if isinstance(text, str) and text not in cells]
+            if absent:
+                note(
+                    f"In {origin}, no sample has {name} '{listing(absent)}'; its values are "
+                    f"{listing(sorted(filter(None, set(cells))))}."
+                )
+
+
+def _parse(session: Session, expression: str) -> Any:
+    """The syntax tree of `expression`, which must be one expression and nothing else."""
+    duckdb.SQLExpression(expression)
+    query = f"SELECT ({expression}\n)"
+    if len(session.connection.extract_statements(query)) != 1:
+        raise duckdb.ParserException("it holds several statements")
+    return json.loads(session.value("SELECT json_serialize_sql(?::VARCHAR)", query))
+
+
+def _nodes(tree: Any) -> Iterator[Record]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            yield node
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+
+
+def _column_name(node: Record) -> str | None:
+    return str(node["column_names"][-1]) if node.get("class") == "COLUMN_REF" else None
+
+
+def read_sample_table(session: Session, experiment: Experiment) -> SampleTable:
+    owner = experiment.experiment_id
+    table = SampleTable(
+        session.column(
+            "SELECT sample FROM _store.samples WHERE experiment_id = ? ORDER BY sample_index", owner
+        )
+    )
+    for variable, expression, cells in session.rows(
+        """SELECT variable, any_value(expression), list(value ORDER BY sample_index)
+        FROM _store.variables JOIN _store.sample_annotations USING (experiment_id, variable)
+        JOIN _store.samples USING (experiment_id, sample)
+        WHERE experiment_id = ? GROUP BY variable ORDER BY min(position)""",
+        owner,
+    ):
+        table.variables[variable] = cells
+        if expression:
+            table.expressions[variable] = expression
+    return table
+
+
+def write_sample_table(session: Session, experiment: Experiment, table: SampleTable) -> None:
+    owner, names = experiment.experiment_id, list(table.variables)
+    for stored in ("variables", "sample_annotations"):
+        session.execute(f"DELETE FROM _store.{stored} WHERE experiment_id = ?", owner)
+    session.execute(
+        "DELETE FROM _store.revisions WHERE owner = ? AND part LIKE 'variable:%'", experiment.name
+    )
+    revisions = {
+        f"variable:{name}": digest(sorted(zip(table.samples, cells, strict=True)))
+        for name, cells in table.variables.items()
+    }
+    set_revisions(session, experiment.name, {**revisions, "variables": digest(revisions)})
+    if not names:
+        return
+    session.insert(
+        "variables",
+        {
+            "position": np.arange(len(names)),
+            "variable": names,
+            "is_numeric": np.array([is_numeric(cells) for cells in table.variables.values()]),
+            "expression": [table.expressions.get(name) for name in names],
+        },
+        experiment_id=owner,
+    )
+    cells = [cell for column in table.variables.values() for cell in column]
+    variable, sample = np.divmod(np.arange(len(cells)), len(table.samples))
+    session.insert(
+        "sample_annotations",
+        {
+            "sample": Coded(table.samples, sample),
+            "variable": Coded(names, variable),
+            "value": cells,
+            "number": np.array([as_number(cell) for cell in cells]),
+        },
+        experiment_id=owner,
+    )

@@ -1,0 +1,123 @@
+"""An open DuckDB connection, with the few ways in which arrayhouse reads and writes rows."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from arrayhouse.schema.format import OLDEST_DUCKDB
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from arrayhouse.warehouse.storage.arrow import Cells
+
+Record = dict[str, Any]
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """An empty in-memory database that downloads nothing and sees no Python variables."""
+    import tempfile
+
+    spill = os.path.join(tempfile.gettempdir(), f"arrayhouse-{os.urandom(8).hex()}")
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "storage_compatibility_version": OLDEST_DUCKDB,
+            "temp_directory": spill,
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: object) -> str:
+    """`text` as a SQL string, for the statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def cause_of(error: duckdb.Error) -> str:
+    """DuckDB's message on one line, without its echo of the query."""
+    return " ".join(str(error).split("\nLINE ")[0].split())
+
+
+class Session:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def execute(self, sql: str, *parameters: object) -> None:
+        self.connection.execute(sql, parameters)
+
+    def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def records(self, sql: str, *parameters: object) -> list[Record]:
+        rows = self.rows(sql, *parameters)
+        names = [column[0] for column in self.connection.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first cell, or None if there are no rows."""
+        return next(iter(self.column(sql, *parameters)), None)
+
+    def arrays(self, sql: str, *parameters: object) -> dict[str, "NDArray[Any]"]:
+        """Whole columns. NULL is NaN among numbers, None among texts and False among flags."""
+        import numpy as np
+
+        columns = {}
+        for name, cells in self.connection.execute(sql, parameters).fetchnumpy().items():
+            values = np.asarray(cells)
+            if hasattr(cells, "mask"):
+                gap: Any = {"O": None, "b": False}.get(values.dtype.kind, np.nan)
+                values = np.where(cells.mask, gap, values)
+            columns[name] = values
+        return columns
+
+    @contextmanager
+    def registered(self, name: str, columns: Mapping[str, "Cells"]) -> Iterator[None]:
+        """Let queries read `columns` as the table `name`."""
+        from arrayhouse.warehouse.storage.arrow import to_table
+
+        self.connection.register(name, to_table(columns))
+        try:
+            yield
+        finally:
+            with suppress(duckdb.Error):  # in an aborted transaction, the first error matters
+                self.connection.unregister(name)
+
+    def insert(
+        self, table: str, columns: Mapping[str, "Cells"] | None = None, /, **constants: object
+    ) -> None:
+        """Add `columns` to a stored table, with `constants` in every row (or as the only row)."""
+        selected = [f"? AS {identifier(name)}" for name in constants]
+        head = f"INSERT INTO _store.{table} BY NAME SELECT "
+        if columns is None:
+            self.execute(head + ", ".join(selected), *constants.values())
+            return
+        with self.registered("incoming", columns):
+            self.execute(head + ", ".join([*selected, "* FROM incoming"]), *constants.values())
+
+    def delete(self, column: str, key: object, *, keep: tuple[str, ...] = ()) -> None:
+        """Delete the rows with that key from every stored table that has `column`."""
+        tables = self.column(
+            "SELECT table_name FROM duckdb_columns() "
+            "WHERE schema_name = '_store' AND column_name = ?",
+            column,
+        )
+        for table in tables:
+            if table not in keep:
+                self.execute(f"DELETE FROM _store.{table} WHERE {identifier(column)} = ?", key)
+
+    def next_id(self, table: str, column: str) -> int:
+        return int(self.value(f"SELECT coalesce(max({column}), 0) + 1 FROM _store.{table}"))

@@ -1,0 +1,1 @@
+"""What is stored under a name, in words and short tables."""
