@@ -52,16 +52,19 @@ def sum_rows(
     weights: Singles,
     terms: Singles,
     out: Singles,
+    total: NDArray[np.float64],
 ) -> None:
-    """The product of a compressed sparse row matrix with `terms`."""
+    """The product of a compressed sparse row matrix with `terms`, summed in double precision."""
     for target in range(len(out)):
-        total = out[target]
         for lane in range(len(total)):
             total[lane] = 0
         for entry in range(bounds[target], bounds[target + 1]):
             term, weight = terms[rows[entry]], weights[entry]
             for lane in range(len(total)):
                 total[lane] += weight * term[lane]
+        result = out[target]
+        for lane in range(len(total)):
+            result[lane] = total[lane]
 
 
 @_compiled

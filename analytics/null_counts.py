@@ -38,7 +38,7 @@ def score_chunk(problem: Problem, positions: range) -> tuple[range, Floats]:
     with single_threaded_blas():
         for batch in problem.batches(positions):
             columns = slice(batch.start - positions.start, batch.stop - positions.start)
-            tau[:, columns], _ = double.score(problem.design.directions(batch.start, batch.stop))
+            tau[:, columns] = double.score(problem.design.directions(batch.start, batch.stop)).tau
     return positions, tau
 
 
@@ -65,9 +65,9 @@ def count_chunk(problem: Problem, chunk: tuple[range, Thresholds]) -> tuple[rang
                 screened += len(batch)
                 unclear += directions.shape[2]
             waiting.append(directions)
-            enough = sum(part.shape[2] for part in waiting) >= problem.double.block
+            # Each pass over the genes has a fixed cost, so rechecks wait for a nearly full block.
+            enough = sum(part.shape[2] for part in waiting) >= 0.75 * problem.double.block
             if enough or batch.stop == positions.stop:
-                tau, _ = double.score(np.concatenate(waiting, axis=2))
-                counts += thresholds.count(tau)
+                counts += thresholds.count(double.score(np.concatenate(waiting, axis=2)).tau)
                 waiting.clear()
     return positions, counts

@@ -18,7 +18,7 @@ from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.linear_model import t_statistics
 from arrayhouse.analytics.multiple_testing import benjamini_hochberg
 from arrayhouse.analytics.null_counts import Problem, count_chunk, score_chunk
-from arrayhouse.analytics.parallel import map_on_threads, row_blocks
+from arrayhouse.analytics.parallel import map_on_threads, row_blocks, thread_count
 from arrayhouse.analytics.permuted_t import MovingDesign, prepare_panels
 from arrayhouse.analytics.permuted_tau import SetScorer
 from arrayhouse.analytics.set_statistics import Shift, tau
@@ -35,7 +35,7 @@ _PILOT_CELLS = 12_000_000
 # Below this much work, loading the compiled loops takes longer than they save.
 _SCREEN_ABOVE_SECONDS = 0.8
 _SCREENING_SPEEDUP = 4
-_LOCAL_CHUNK_SECONDS = 0.06
+_LOCAL_CHUNK_SECONDS = 0.2
 _REMOTE_CHUNK_SECONDS = 1.0
 
 
@@ -211,10 +211,13 @@ class _Runner:
     done: int = 0
 
     def chunks(self, positions: range, speedup: float = 1.0) -> list[range]:
-        seconds = _LOCAL_CHUNK_SECONDS if self.mapper is None else _REMOTE_CHUNK_SECONDS
-        block = self.problem.double.block
         each = _seconds_each(self.problem.design, self.problem.double) / speedup
-        blocks = max(1, round(seconds / (block * each)))
+        if self.mapper is None:
+            size = min(_LOCAL_CHUNK_SECONDS / each, len(positions) / 4 / thread_count(self.threads))
+        else:
+            size = _REMOTE_CHUNK_SECONDS / each
+        block = self.problem.double.block
+        blocks = max(1, round(size / block))
         return [positions[rows] for rows in row_blocks(len(positions), 1, blocks * block)]
 
     def run(self, function: Callable[[Problem, Any], Any], chunks: Sequence[Any]) -> Iterable[Any]:

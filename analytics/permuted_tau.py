@@ -2,7 +2,7 @@
 
 import copy
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import block_diag, csr_array, diags_array, hstack
@@ -49,6 +49,14 @@ class SetScorer:
         return single
 
 
+class Scores(NamedTuple):
+    """Tau as sets x arrangements; each arrangement's shift, and the conditioning of its block."""
+
+    tau: Reals
+    centers: Floats
+    conditioning: Floats
+
+
 class Workspace:
     """One thread's arrays for scoring, which are reused from block to block."""
 
@@ -57,17 +65,16 @@ class Workspace:
         self._terms = aligned_empty((scorer.genes + 1) * scorer.block, scorer.dtype)
         self._scratch = aligned_empty(scorer.genes * scorer.block, scorer.dtype)
 
-    def score(self, directions: Floats) -> tuple[Reals, Floats]:
-        """Tau as sets x arrangements, and the conditioning of each arrangement's block."""
+    def score(self, directions: Floats) -> Scores:
         scorer, count = self.scorer, directions.shape[2]
         tau = np.empty((scorer.sets, count), scorer.dtype)
-        conditioning = np.empty(count)
+        centers, conditioning = np.empty((2, count))
         for columns in row_blocks(count, 1, scorer.block):
             block = np.ascontiguousarray(directions[:, :, columns], dtype=scorer.dtype)
-            tau[:, columns], conditioning[columns] = self._score_block(block)
-        return tau, conditioning
+            tau[:, columns], centers[columns], conditioning[columns] = self._score_block(block)
+        return Scores(tau, centers, conditioning)
 
-    def _score_block(self, directions: Reals) -> tuple[Reals, float]:
+    def _score_block(self, directions: Reals) -> tuple[Reals, Reals, float]:
         scorer, width = self.scorer, directions.shape[2]
         terms = self._terms[: (scorer.genes + 1) * width].reshape(-1, width)
         conditioning = [
@@ -78,9 +85,10 @@ class Workspace:
             self.write_medians(terms[:-1], terms[-1])
         else:
             terms[-1] = terms[:-1].mean(axis=0, dtype=float) if scorer.shift == "mean" else 0
+        sums = terms
         for factor in scorer.factors:
-            terms = self.sum_rows(factor, terms)
-        return terms, float(np.min(conditioning))
+            sums = self.sum_rows(factor, sums)
+        return sums, terms[-1], float(np.min(conditioning))
 
     def standardize(self, products: Reals, available: Reals | None) -> float:
         """See `permuted_t.Standardize`."""

@@ -12,7 +12,7 @@ import numpy as np
 from arrayhouse.analytics import kernels
 from arrayhouse.analytics.arrays import Booleans, Floats, Integers
 from arrayhouse.analytics.permuted_t import Reals
-from arrayhouse.analytics.permuted_tau import SetScorer, Workspace, aligned_empty
+from arrayhouse.analytics.permuted_tau import Scores, SetScorer, Workspace, aligned_empty
 from arrayhouse.analytics.thresholds import Thresholds, row_counts
 
 _SINGLE_ROUNDING = 2.0**-24
@@ -30,11 +30,7 @@ class Screen(Workspace):
             id(factor): aligned_empty(factor.shape[0] * scorer.block, np.float32)
             for factor in scorer.factors
         }
-        # How many times the rounding of one t can show in a set's tau: through the genes'
-        # independent errors, the shift's error, which they share, and the running sum.
-        sizes = scorer.sizes
-        shared, running = sizes * (scorer.shift != "none"), sizes**1.5 / math.sqrt(scorer.samples)
-        self.weights: Floats = scorer.scale * (2 * np.sqrt(sizes) + shared + running)
+        self._total = np.empty(scorer.block)
 
     def standardize(self, products: Any, available: Any) -> float:
         flat = None if available is None else available.reshape(-1)
@@ -47,35 +43,45 @@ class Screen(Workspace):
     def sum_rows(self, factor: Any, terms: Any) -> Reals:
         out: Any = self._sums[id(factor)][: factor.shape[0] * terms.shape[1]]
         sums: Any = out.reshape(-1, terms.shape[1])
-        kernels.sum_rows(factor.indptr, factor.indices, factor.data, terms, sums)
+        total = self._total[: terms.shape[1]]
+        kernels.sum_rows(factor.indptr, factor.indices, factor.data, terms, sums, total)
         return np.asarray(sums)
 
-    def rounding(self, conditioning: Floats) -> Floats:
-        """The allowance for the error of one t; times `weights`, for that of each tau.
+    def allowance(self, scores: Scores) -> tuple[Floats, Floats]:
+        """Factors, sets x 2 and 2 x arrangements, of a generous allowance for each tau's error.
 
-        A product of unit vectors errs by about sqrt(samples) roundings of its own size, and t's
-        slope in that product is the unexplained share to the power -1.5.
+        A product of unit vectors errs by less than sqrt(samples) roundings of its own size, and
+        t's slope in that product is the unexplained share to the power -1.5. The genes' errors
+        are mostly independent and add in squares, but the shift's is shared by all of a set.
         """
-        share = np.where(conditioning > _WORST_CONDITIONING, np.minimum(conditioning, 1), np.nan)
-        roundings = 3 + np.sqrt(self.scorer.samples * (1 - share))
-        return np.asarray(_SINGLE_ROUNDING * roundings / share**1.5)
+        sizes, root_samples = self.scorer.sizes, math.sqrt(self.scorer.samples)
+        per_set = [2 * np.sqrt(sizes) + sizes / root_samples, sizes * (self.scorer.shift != "none")]
+        conditioning = np.minimum(scores.conditioning, 1)
+        share = np.where(conditioning > _WORST_CONDITIONING, conditioning, np.nan)
+        of_genes = 3 + root_samples * np.sqrt(1 - share)
+        of_shift = 2 + 2 * root_samples * np.abs(scores.centers)
+        per_arrangement = np.stack([of_genes, of_shift]) * (_SINGLE_ROUNDING / share**1.5)
+        return (np.stack(per_set) * self.scorer.scale).T, per_arrangement
 
     def count_clear(self, directions: Floats, thresholds: Thresholds) -> tuple[Integers, Booleans]:
         """The counts of `Thresholds.count` over the clear arrangements, and which those are."""
         # Where single precision breaks down it gives NaN, which is never clear.
         with np.errstate(all="ignore"):
-            tau, conditioning = self.score(directions)
-            rounding = self.rounding(conditioning)
+            scores = self.score(directions)
+            per_set, per_arrangement = self.allowance(scores)
             # The thresholds are rounded as well.
-            weights = self.weights + np.abs(thresholds.observed) + np.abs(thresholds.null_mean)
-            largest = thresholds.largest_standardized(tau)
-            slack = rounding * ((weights * thresholds.inverse_sd).max() + largest)
+            per_set[:, 0] += np.abs(thresholds.observed) + np.abs(thresholds.null_mean)
+            largest = thresholds.largest_standardized(scores.tau)
+            widest = (per_set * thresholds.inverse_sd[:, None]).max(axis=0)
+            slack = widest @ per_arrangement + largest * per_arrangement[0]
             passed = np.searchsorted(thresholds.family_limits, [largest - slack, largest + slack])
 
-            tau -= thresholds.observed.astype(np.float32)[:, None]
-            above = tau > 0
-            tau *= (1 / weights).astype(np.float32)[:, None]
-            clear = (np.abs(tau, out=tau).min(axis=0) > rounding) & (passed[0] == passed[1])
+            excess = scores.tau
+            excess -= thresholds.observed.astype(np.float32)[:, None]
+            above = excess > 0
+            np.abs(excess, out=excess)
+            excess -= per_set.astype(np.float32) @ per_arrangement.astype(np.float32)
+            clear = (excess.min(axis=0) > 0) & (passed[0] == passed[1])
         above &= clear
         upper = row_counts(above)
         lower = np.count_nonzero(clear) - upper

@@ -171,9 +171,9 @@ def test_rounding_stays_well_inside_its_allowance(name, shift, samples, missing,
     scorer = permutation._scorer(values, design, membership, shift, None)
     directions = design.directions(0, 512)
     screen = Screen(scorer.single_precision())
-    single, conditioning = screen.score(directions)
-    error = np.abs(single - permuted_tau.Workspace(scorer).score(directions)[0])
-    assert np.max(error / (screen.weights[:, None] * screen.rounding(conditioning))) < 0.6
+    single = screen.score(directions)
+    error = np.abs(single.tau - permuted_tau.Workspace(scorer).score(directions).tau)
+    assert np.max(error / np.matmul(*screen.allowance(single))) < 0.6
 
 
 @pytest.mark.usefixtures("early_screening")
