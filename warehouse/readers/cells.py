@@ -88,6 +88,8 @@ class NumberReader:
         """The value, or NaN if missing; a ValueError says what is wrong with anything else."""
         if cell in MISSING_NUMBER:
             return math.nan
+        if self.decimal == "." and cell.replace(".", "", 1).removeprefix("-").isdecimal():
+            return float(cell)  # the usual case, spared the patterns below
         if plain := plain_number(cell, self.decimal, is_stated=self._is_stated):
             return float(plain)
         if plain_number(cell, "," if self.decimal == "." else "."):

@@ -116,7 +116,8 @@ class DelimitedTable(Table):
     def _parse_by_line(self, block: Block, request: _Request) -> Rows:
         texts: dict[int, list[str]] = {at: [] for at in request.texts}
         values = []
-        for offset, cells in records(block.data.decode().split("\n"), self._separator):
+        lines = block.data.decode().rstrip("\n").split("\n")
+        for offset, cells in records(lines, self._separator):
             if self._is_filler(cells):
                 continue
             try:
@@ -137,7 +138,7 @@ class DelimitedTable(Table):
         if cells[0].startswith("#"):
             is_row = len(cells) == len(self.header) and any(cells[1:])
             return not is_row or cells[0].startswith("# ")
-        return not any(cells) or (cells == self.header and cells[0] != "1")
+        return not any(cells) or cells == self.header
 
     def _complete(self, cells: list[str], request: _Request, may_be_cut: bool) -> list[str]:
         width = len(self.header)

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.readers import names
-from arrayhouse.warehouse.readers.cells import Decimal, looks_numeric
+from arrayhouse.warehouse.readers.cells import Decimal, is_fraction, looks_numeric
 from arrayhouse.warehouse.readers.delimited import DelimitedTable
 from arrayhouse.warehouse.readers.records import records, split, without_padding
 from arrayhouse.warehouse.readers.table import PREVIEW_ROWS
@@ -15,6 +16,7 @@ from arrayhouse.warehouse.readers.text import Text
 # Spaces and bars are common inside cells, so they must fit clearly better to be chosen.
 _HANDICAPS = {"\t": 0.0, ";": 0.0, ",": 0.0, "|": 0.2, " ": 0.2}
 _SNIFFED_LINES = 40
+_MOST_COMMENT_LINES = 100_000
 
 
 def find_separator(lines: Sequence[str], *, spaces: bool = True) -> str:
@@ -39,6 +41,7 @@ def open_delimited(
 
     Without `has_header`, the columns have no names and the first full row is data.
     """
+    comments = _long_comment(text)
     lines = text.peek(PREVIEW_ROWS)
     separator = "\t" if text.is_workbook else find_separator(lines)
     rows = list(records(lines, separator))
@@ -55,7 +58,7 @@ def open_delimited(
     header = _aligned(header, width, body) if has_header else [""] * max(width, len(header))
     table = DelimitedTable(text, header, separator, decimal=decimal)
     table.format = "workbook" if text.is_workbook else "text"
-    table.preamble = lines[:start]
+    table.preamble = comments + lines[:start]
     return table
 
 
@@ -64,12 +67,27 @@ def next_cells(text: Text, separator: str) -> list[str]:
     return next((cells for line in text if any(cells := split(line, separator))), [])
 
 
+def _long_comment(text: Text) -> list[str]:
+    """Read all but the last line of an opening comment, which may be too long to peek past."""
+    comments: list[str] = []
+    while len(comments) < _MOST_COMMENT_LINES:
+        lines = text.peek(PREVIEW_ROWS)
+        count = len(list(takewhile(lambda line: line[:1] in ("#", ""), lines))) - 1
+        if count < 10:
+            break
+        comments += lines[:count]
+        text.skip(count)
+    return comments
+
+
 def _aligned(header: list[str], width: int, body: list[list[str]]) -> list[str]:
     """`header` with a name, perhaps empty, for each cell of a row."""
     header = [header[0].lstrip("# ") or header[0], *header[1:]]
     used = max(len(without_padding(cells)) for cells in body)
     named = without_padding(header)
-    if len(named) == used - 1 and header[0] and width >= used:
+    # A header that starts with the name of the ids, above values, has lost some other name.
+    names_ids = names.is_id(header[0]) and any(map(is_fraction, body[-1][1:2]))
+    if len(named) == used - 1 and header[0] and width >= used and not names_ids:
         header = ["", *named]  # R's write.table names no column for the row names
     elif len(header) > width:
         header = named

@@ -21,6 +21,8 @@ Layout = Literal["wide", "transposed", "long"]
 _CALLS = frozenset({"P", "A", "M", "Present", "Absent", "Marginal"}) | MISSING_NUMBER
 _SAMPLE_HEADERS = ("sampleid", "sample", "samplename", "samples", "array", "arrayid", "gsm")
 _SAMPLE_TRAITS = frozenset({"age", "sex", "gender", "batch", "group", "class", "label", "time"})
+_HAND_MADE = ("text", "workbook")
+_PROBE_ID = re.compile(r".+_at|ILMN_\d+|A_\d\d_P\d+|ENS[A-Z]*G\d+(\.\d+)?")
 _SIGNAL_SUFFIX = re.compile(r"(?<=.)[\s._-]+signal$", re.IGNORECASE)
 
 
@@ -51,14 +53,19 @@ def _read_arrays(
     taken = set(arrays)
     kinds = {kind: at for kind, at in gene_columns(table).items() if at not in taken}
     rows = table.read([key, *kinds.values(), *extra], arrays)
-    probes = rows.texts[key]
+    probes, values = rows.texts[key], rows.values
+    notes = []
+    if table.format in _HAND_MADE and probes and names.is_summary(probes[-1]):
+        notes.append(f"The last row, '{probes[-1]}', was not taken for a probe.")
+        probes, values = probes[:-1], values[:-1]
     matrix = Matrix(
         table.source,
         table.format,
         probes,
         samples or [table.header[at] for at in arrays],
-        rows.values,
+        values,
         probe_map=make_probe_map(table.source, probes, kinds, rows.texts),
+        notes=tuple(notes),
     )
     return matrix, rows
 
@@ -75,15 +82,13 @@ def _wide(table: Table) -> Matrix:
     if all(map(_SIGNAL_SUFFIX.search, samples)):
         samples = [_SIGNAL_SUFFIX.sub("", sample) for sample in samples]
     doubtful = [at for at in worded if not _CALLS.issuperset(table.preview[at])]
+    doubtful += [at for at, name in enumerate(table.header) if at > key and not name]
     matrix, rows = _read_arrays(table, key, arrays, samples, doubtful)
     _refuse_hidden_values(table, rows, doubtful)
     taken = set(arrays)
     left_out = [table.header[at] or "(unnamed)" for at in others if at not in taken]
-    notes = [f"Columns not taken for arrays: {listing(left_out)}."] if left_out else []
-    if names.is_summary(last := matrix.probes[-1] if matrix.probes else ""):
-        matrix = replace(matrix, probes=matrix.probes[:-1], values=matrix.values[:-1])
-        notes.append(f"The last row, '{last}', was not taken for a probe.")
-    return replace(matrix, notes=tuple(notes))
+    notes = (f"Columns not taken for arrays: {listing(left_out)}.",) if left_out else ()
+    return replace(matrix, notes=notes + matrix.notes)
 
 
 def _transposed(table: Table) -> Matrix:
@@ -160,14 +165,17 @@ def _long_positions(table: Table) -> list[int]:
 
 def _refuse_other_layouts(table: Table) -> None:
     sample = names.position(table.header, _SAMPLE_HEADERS)
-    if sample is None:
-        return
-    cells = table.preview[sample]
-    if len(table.header) <= 6 and names.position(table.header, names.VALUE) is not None:
+    if (
+        sample is not None
+        and len(table.header) <= 6
+        and names.position(table.header, names.VALUE) is not None
+    ):
         raise ArrayhouseError(
             f"{table.source} seems to have a row per probe and sample; give --layout long."
         )
-    if sample == 0 and cells and all(re.fullmatch(r"GSM\d+.*", cell) for cell in cells):
+    rows_are_samples = sample == 0 and all(cell.startswith("GSM") for cell in table.preview[0])
+    columns_are_probes = all(map(_PROBE_ID.fullmatch, table.header[1:][-3:]))
+    if table.preview[0] and (rows_are_samples or (columns_are_probes and len(table.header) > 3)):
         raise ArrayhouseError(
             f"{table.source} seems to have a row per sample; give --layout transposed, "
             "or --samples if it is a sample sheet."
@@ -260,6 +268,7 @@ def _refuse_hidden_values(table: Table, rows: Rows, worded: list[int]) -> None:
         words = [cell for cell in rows.texts[at] if cell not in MISSING_NUMBER]
         if 2 * sum(map(looks_numeric, words)) > len(words):
             raise ArrayhouseError(
-                f"{table.source}: column '{table.header[at]}' mixes numbers with words such as "
-                f"{words[0][:40]!r}; correct them, or remove the column if it is not an array."
+                f"{table.source}: column {at + 1} ('{table.header[at]}') starts with "
+                f"{table.preview[at][0][:40]!r} but has numbers further down; correct or name it, "
+                "or remove it if it is not an array."
             )

@@ -10,7 +10,7 @@ LOADED_BYTES = 4 << 30  # for formats that cannot be read piece by piece
 LINE_BYTES = 64 << 20
 # Measurements compress about threefold, so a file that swells this much is not data.
 EXPANSION = 500
-EXPANSION_FREE_BYTES = 64 << 20
+EXPANSION_FREE_BYTES = 8 << 20
 NESTED_ARCHIVES = 4
 
 

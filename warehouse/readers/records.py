@@ -56,5 +56,6 @@ def _split_unclosed(lines: Sequence[str], separator: str) -> tuple[list[str], in
             if '"' in lines[length - 1] and (
                 joined := _split_quoted("\n".join(lines[:length]), separator)
             ):
-                return joined, length
+                has_swallowed_rows = any("\t" in cell for cell in joined)
+                return (cells, 1) if has_swallowed_rows else (joined, length)
     return cells, 1

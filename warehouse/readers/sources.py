@@ -54,7 +54,8 @@ class Source:
 
     name: str
     stream: IO[bytes]
-    packed_size: int
+    packed_size: int  # of the file on disk
+    packed_position: Callable[[], int]  # how far reading has come in that file
     kind: str = "text"
     depth: int = 0  # how many layers of compression are around it
 
@@ -64,7 +65,7 @@ class Source:
         limits.check_size(self.name, self.packed_size, self.packed_size, limit)
         while chunk := self.stream.read(_CHUNK_BYTES):
             size += len(chunk)
-            limits.check_size(self.name, size, self.packed_size, limit)
+            limits.check_size(self.name, size, self.packed_position(), limit)
             yield chunk
 
     def random_access(self) -> IO[bytes]:
@@ -81,10 +82,11 @@ def open_sources(path: Path) -> Iterator[Iterator[Source]]:
         with open(path, "rb") as file:
             stream: IO[bytes] = file
             if not file.seekable():
-                stream = Source(str(path), file, limits.LOADED_BYTES, depth=1).random_access()
+                pipe = Source(str(path), file, 0, lambda: limits.LOADED_BYTES, depth=1)
+                stream = pipe.random_access()
             size = stream.seek(0, io.SEEK_END)
             stream.seek(0)
-            yield _unwrap(Source(str(path), stream, size))
+            yield _unwrap(Source(str(path), stream, size, stream.tell))
     except FileNotFoundError:
         raise ArrayhouseError(f"There is no file {path}.") from None
     except IsADirectoryError:
@@ -158,7 +160,7 @@ def _members(source: Source) -> Iterator[Source]:
     limits.check_size(source.name, size, source.packed_size, limit)
     if is_workbook:
         stream.seek(0)
-        yield Source(source.name, stream, source.packed_size, "workbook")
+        yield replace(source, stream=stream, kind="workbook", depth=0)
         return
     wanted = [name for name in names if not _CLUTTER.search(name)]
     if not wanted:
@@ -168,4 +170,4 @@ def _members(source: Source) -> Iterator[Source]:
             member = archive.open(name)
         with closing(member):
             label = f"{source.name}/{PurePosixPath(name)}"
-            yield from _unwrap(Source(label, member, source.packed_size, depth=source.depth + 1))
+            yield from _unwrap(replace(source, name=label, stream=member, depth=source.depth + 1))

@@ -84,7 +84,7 @@ def test_hgnc_genes_go_by_entrez_id_where_they_have_one(save):
 
 @pytest.mark.parametrize("header", ["#chrom\tchromStart\tchromEnd\tname\tgieStain\n", ""])
 def test_cytobands_are_read_with_or_without_a_header(save, header):
-    bands = read_genes(save(header + "chr1\t0\t50\tp1.1\tgneg\nchrM\t0\t9\t\tgneg\n"))
+    bands = read_genes(save(header + "chr1\t0\t5e+01\tp1.1\tgneg\nchrM\t0\t9\t\tgneg\n"))
     assert (bands.chromosomes, bands.names) == (["1", "M"], ["p1.1", None])
     assert (bands.starts, bands.ends, bands.stains) == ([0, 0], [50, 9], ["gneg", "gneg"])
 

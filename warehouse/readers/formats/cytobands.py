@@ -2,32 +2,50 @@
 
 import re
 
+from arrayhouse.warehouse.readers import names
+from arrayhouse.warehouse.readers.cells import plain_number
 from arrayhouse.warehouse.readers.dialect import find_separator
 from arrayhouse.warehouse.readers.model import Cytobands
 from arrayhouse.warehouse.readers.records import split
 from arrayhouse.warehouse.readers.text import Text
 
-_ROW = re.compile(r"\W*\w[\w.]*\W+\d+\W+\d+\W+([\w.]+\W+)?(gneg|gpos\d*|acen|gvar|stalk)\W*")
+_STAIN = re.compile(r"\b(gneg|gpos\d*|acen|gvar)\b")
+_HEADER = ("chrom", "chromstart", "chromend", "name", "giestain")
 
 
 def recognises(lines: list[str]) -> bool:
     """Whether a file that starts with `lines` is a cytoBand table."""
-    return any(len(line) < 200 and _ROW.fullmatch(line) for line in lines)
+    return any(len(line) < 200 and _STAIN.search(line) for line in lines)
 
 
 def read(text: Text) -> Cytobands:
     """The bands, with chromosomes named without `chr`."""
     separator = find_separator(text.peek(50))
+    order = list(range(len(_HEADER)))
     bands = Cytobands(text.source, [], [], [], [], [])
     for line in text:
         cells = split(line, separator)
-        is_band = len(cells) >= 5 and all(re.fullmatch(r"\d{1,12}", cell) for cell in cells[1:3])
-        if is_band and int(cells[1]) <= int(cells[2]):
-            bands.chromosomes.append(cells[0].removeprefix("chr"))
-            bands.starts.append(int(cells[1]))
-            bands.ends.append(int(cells[2]))
-            bands.names.append(cells[3] or None)
-            bands.stains.append(cells[4] or None)
-        elif (bands.starts and any(cells) and not line.startswith("#")) or _ROW.fullmatch(line):
+        if len(named := names.positions(cells, _HEADER)) == len(_HEADER):
+            order = named
+            continue
+        is_title = not bands.starts and not _STAIN.search(line)
+        if is_title or not any(cells) or line.startswith("#") or names.is_summary(cells[0]):
+            continue
+        chromosome, first, last, name, stain = (
+            cells[at] if at < len(cells) else "" for at in order
+        )
+        start, end = _base_pair(first), _base_pair(last)
+        if not chromosome or start is None or end is None or end < start:
             raise text.fault("a band needs a chromosome, a start, a later end, a name and a stain")
+        bands.chromosomes.append(chromosome.removeprefix("chr"))
+        bands.starts.append(start)
+        bands.ends.append(end)
+        bands.names.append(name or None)
+        bands.stains.append(stain or None)
     return bands
+
+
+def _base_pair(cell: str) -> int | None:
+    """A position, also as R (`2e+06`) or a spreadsheet (`2,000,000`) writes it."""
+    number = float(plain_number(cell, ".", is_stated=True) or plain_number(cell, ",") or "nan")
+    return int(number) if number.is_integer() and 0 <= number < 1e12 else None

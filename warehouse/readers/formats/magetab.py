@@ -14,11 +14,11 @@ from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.readers.text import Text
 
 _ASSAYS = re.compile(
-    r'"?(hybridi[sz]ation|assay|scan|normali[sz]ation|sample|source|(labeled )?extract) ?REF',
+    r' *"?(hybridi[sz]ation|assay|scan|normali[sz]ation|sample|source|(labeled )?extract) ?REF',
     re.IGNORECASE,
 )
 _QUANTITIES = re.compile(
-    r'"?(reporter|composite ?(element|sequence)|term source|coordinates?|ID_)[ _]?'
+    r' *"?(reporter|composite ?(element|sequence)|term source|coordinates?|ID_)[ _]?'
     r"(REF|identifier|name)",
     re.IGNORECASE,
 )

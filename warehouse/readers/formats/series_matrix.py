@@ -12,7 +12,7 @@ from arrayhouse.warehouse.readers.model import Matrix, SampleSheet
 from arrayhouse.warehouse.readers.records import split, without_padding
 from arrayhouse.warehouse.readers.text import Text
 
-_ATTRIBUTE = re.compile(r'"?!(series|sample)_(\w+)"?([\t,;]|$)', re.IGNORECASE)
+_ATTRIBUTE = re.compile(r'"?!(series|sample)_(\w+)"? *([\t,;]|$)', re.IGNORECASE)
 _VARIABLE = re.compile(r"title|source_name|characteristics|description|geo_accession")
 
 
