@@ -70,7 +70,8 @@ def build_design(
         )
         raise AnalysisError(
             f"{samples} sample(s) leave no residual degrees of freedom for {width} coefficient(s)"
-            f"{f' ({sizes})' if sizes else ''}; drop a term, or use pick, which needs no replicates."
+            f"{f' ({sizes})' if sizes else ''}; drop a term, or use pick, "
+            "which needs no replicates."
         )
     matrix = np.ones((samples, width))
     identity = np.eye(width)
@@ -100,7 +101,7 @@ def _coding(variable: Factor | Floats, against_reference: bool) -> list[tuple[Fl
 
 def _require_full_rank(matrix: Floats, coefficients: Sequence[Effect]) -> None:
     lengths = np.linalg.norm(matrix, axis=0)
-    triangle = np.linalg.qr(matrix / np.where(lengths > 0, lengths, 1), mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix / np.where(lengths > 0, lengths, 1), mode="r"))
     dependent = np.flatnonzero(np.abs(np.diag(triangle)) < _DEPENDENT)
     if not dependent.size:
         return
@@ -112,7 +113,7 @@ def _require_full_rank(matrix: Floats, coefficients: Sequence[Effect]) -> None:
             "term cannot be estimated; drop it, or leave the level out with --where."
         )
     mixture = np.linalg.solve(triangle[:index, :index], triangle[:index, index])
-    partners = {coefficients[i].term: None for i in np.flatnonzero(np.abs(mixture) > 1e-7)}
+    partners = {coefficients[int(i)].term: None for i in np.flatnonzero(np.abs(mixture) > 1e-7)}
     others = [term for term in partners if term not in (INTERCEPT, culprit.term)]
     raise AnalysisError(
         f"{culprit.term} is confounded with {' and '.join(others) or 'the intercept'} in these "

@@ -25,7 +25,7 @@ def standard_deviations(values: Floats) -> Floats:
         np.divide(squares, counts - 1, out=variances[rows], where=counts > 1)
 
     run_row_blocks(measure, *values.shape)
-    return np.sqrt(variances)
+    return np.sqrt(variances, out=variances)
 
 
 def choose_representatives(

@@ -54,7 +54,7 @@ def opened(db: str | None) -> Iterator["TerminalWarehouse"]:
 
 
 def call(method: str, arguments: dict[str, Any]) -> None:
-    """Call the warehouse's method of that name with a command's arguments, and print the outcome."""
+    """Call the warehouse's method with a command's arguments, and print the outcome."""
     with opened(arguments["db"]) as warehouse:
         summary = getattr(warehouse, method)(**{k: v for k, v in arguments.items() if k != "db"})
     print_summary(summary)

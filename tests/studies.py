@@ -61,7 +61,9 @@ def make_study(seed=0, samples=24, prefix="s", effect=1.0):
     values = rng.normal(8, 1.5, (len(probes), 1)) + rng.normal(0, 0.5, (len(probes), samples))
     values[:50] += effect * (position % 2)
     return Study(
-        pd.DataFrame(values.round(4), index=pd.Index(probes, name="probe"), columns=list(sheet.index)),
+        pd.DataFrame(
+            values.round(4), index=pd.Index(probes, name="probe"), columns=list(sheet.index)
+        ),
         sheet,
         pd.DataFrame({"probe": probes, "entrez_id": genes}),
     )

@@ -1,5 +1,6 @@
 """Where the tests find the reference results and real files, which are not in the repository."""
 
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from arrayhouse.warehouse import ArrayhouseError
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+COMMAND = [sys.executable, "-m", "arrayhouse.cli"]
 
 needs_shared = pytest.mark.skipif(
     not (SHARED / "reference").is_dir(), reason="needs the reference data in ../shared"

@@ -30,7 +30,7 @@ def all_study() -> "Matrix":
     }
     table = pq.ParquetFile(_DATA / "all_arrays.parquet").read()
     probes = table["probe"].to_pylist()
-    thousandths = np.from_dlpack(table["thousandths"].combine_chunks().values)
+    thousandths = np.from_dlpack(table["thousandths"].combine_chunks().values).astype(np.float64)
     blank: Column = [None] * len(probes)
     return Matrix(
         source=source,

@@ -7,6 +7,7 @@ import csv
 import io
 import math
 import os
+import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
@@ -61,9 +62,9 @@ class Request:
                 else:
                     options += [name, word]
         words = [word for name in self.positional for word in _words(getattr(self, name))]
-        if any(word.startswith("-") for word in words):
-            return shlex.join(["arrayhouse", self.kind, *options, "--", *words])
-        return shlex.join(["arrayhouse", self.kind, *words, *options])
+        dashed = any(word.startswith("-") for word in words)
+        ordered = [*options, "--", *words] if dashed else [*words, *options]
+        return " ".join(["arrayhouse", self.kind, *map(_for_shell, ordered)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -263,7 +264,8 @@ RUN_REQUESTS: dict[str, type[RunRequest]] = {
 def restore(kind: str, stored: Mapping[str, Any]) -> Any:
     """A request as it was before it was stored as JSON."""
     arguments = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    return RUN_REQUESTS[kind](**arguments)
+    request_type: Any = RUN_REQUESTS[kind]
+    return request_type(**arguments)
 
 
 def collection_of(choice: str) -> str:
@@ -317,6 +319,13 @@ def _listed(value: object) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(value)
     return line.getvalue()
+
+
+def _for_shell(word: str) -> str:
+    """SQL is full of single quotes, and reads better in double ones where those are safe."""
+    if "'" in word and not re.search(r"[$`\\!]", word):
+        return '"' + word.replace('"', '\\"') + '"'
+    return shlex.quote(word)
 
 
 def _words(value: object) -> list[str]:

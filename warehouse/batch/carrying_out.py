@@ -144,7 +144,10 @@ def _content(session: Session, step: Step, name: str) -> str:
         query = "SELECT created_at::VARCHAR || source FROM _store.collections WHERE collection = ?"
         return digest(session.value(query, name))
     if step.kind == "ingest":
-        query = "SELECT revision FROM _store.revisions WHERE owner = ? AND part IN ('values', 'variables') ORDER BY part"
+        query = (
+            "SELECT revision FROM _store.revisions WHERE owner = ? "
+            "AND part IN ('values', 'variables') ORDER BY part"
+        )
         return digest(session.column(query, name))
     if not step.makes_name:
         return ""

@@ -21,7 +21,8 @@ class DaskCluster:
         self.threads = sum(client.nthreads().values())
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return next(self.map_chunks(_apply, (function, arguments), [None]))
+        results: Iterator[Result] = self.map_chunks(_apply, (function, arguments), [None])
+        return next(results)
 
     def map_chunks(
         self, function: Callable[[Any, Any], Result], shared: Any, chunks: Sequence[Any]
@@ -77,7 +78,8 @@ def _await_worker(client: Any) -> None:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError as error:
         raise ArrayhouseError(
-            f"The scheduler has had no worker for {WORKER_SECONDS} seconds; start one with dask worker."
+            f"The scheduler has had no worker for {WORKER_SECONDS} seconds; "
+            "start one with dask worker."
         ) from error
 
 
@@ -87,7 +89,8 @@ def connect_cluster(address: str) -> Iterator[DaskCluster]:
         from distributed import Client
     except ImportError as error:
         raise ArrayhouseError(
-            "--scheduler needs the dask extra; install arrayhouse with it, as in pip install '.[dask]'."
+            "--scheduler needs the dask extra; install arrayhouse with it, "
+            "as in pip install '.[dask]'."
         ) from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

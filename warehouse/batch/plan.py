@@ -144,7 +144,7 @@ def _request(kind: str, entry: object, folder: Path) -> Any:
 
 def _undotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """TOML reads the bare key mol.biol as a table within a table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= (
             _undotted(value, f"{prefix}{key}.")

@@ -29,8 +29,8 @@ ranked AS (
     FROM wanted JOIN names ON upper(name) = upper(key)
     WHERE position = 0 OR NOT regexp_full_match(key, '[0-9]+')
     -- An official name beats an alias, and only official names are told apart any further.
-    QUALIFY rank() OVER (PARTITION BY given, organism ORDER BY
-        CASE WHEN position < official THEN (exact, edition, in_ensembl) END DESC NULLS LAST) = 1)
+    QUALIFY rank() OVER (PARTITION BY given, organism ORDER BY CASE WHEN position < official
+        THEN (exact, edition, in_ensembl, symbol NOT GLOB 'LOC[0-9]*') END DESC NULLS LAST) = 1)
 SELECT given, organism, min(gene_id), min(symbol), bool_or(exact)
 FROM ranked GROUP BY given, organism HAVING min(gene_id) = max(gene_id)
 """

@@ -42,7 +42,8 @@ def store_gene_table(session: Session, table: GeneTable, organism: str) -> None:
                 f"{table.source} holds genes of {clash}, not {organism}; correct --organism."
             )
         session.execute(
-            "DELETE FROM _store.genes WHERE organism = ? AND gene_id IN (SELECT gene_id FROM given)",
+            "DELETE FROM _store.genes WHERE organism = ? AND gene_id IN (SELECT gene_id "
+            "FROM given)",
             organism,
         )
         session.execute(

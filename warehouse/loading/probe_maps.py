@@ -25,7 +25,8 @@ _SHARE_OF_NAMES = 0.2
 def link_genes(session: Session, experiment: Experiment, given: ProbeMap | None = None) -> None:
     """Give an experiment the map `given`; else its platform's, or its probe ids as gene names."""
     ids = session.arrays(
-        "SELECT DISTINCT coalesce(repeat_of, probe) AS id FROM _store.probes WHERE experiment_id = ?",
+        "SELECT DISTINCT coalesce(repeat_of, probe) AS id FROM _store.probes "
+        "WHERE experiment_id = ?",
         experiment.experiment_id,
     )["id"].tolist()
     platform, map_id = experiment.platform, experiment.map_id

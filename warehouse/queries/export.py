@@ -97,7 +97,7 @@ def _views(session: Session) -> dict[str, list[str]]:
 def _export_view(session: Session, view: str, columns: list[str], folder: Path) -> int:
     """One file per run or experiment.
 
-    The name stays a column inside the file: in a key=value path, readers would take 007 for a number.
+    The name stays inside the file: in a key=value path, readers would take 007 for a number.
     """
     folder.mkdir()
     key = next((name for name in ("run", "experiment") if name in columns), None)

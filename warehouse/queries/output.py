@@ -44,7 +44,8 @@ def write_rows(relation: duckdb.DuckDBPyRelation, path: Path, format: str, *, gu
         if delimited and kind.id in ("varchar", "enum"):
             cell = (
                 f"CASE WHEN regexp_matches({cell}, {literal(_FORMULA)}) AND NOT "
-                f"regexp_full_match({cell}, {literal(_HARMLESS)}) THEN '''' || {cell} ELSE {cell} END"
+                f"regexp_full_match({cell}, {literal(_HARMLESS)}) "
+                f"THEN '''' || {cell} ELSE {cell} END"
             )
         elif format == "json" and kind.id in ("double", "float"):
             cell = f"CASE WHEN isfinite({cell}) THEN {cell} END"

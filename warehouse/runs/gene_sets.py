@@ -32,7 +32,7 @@ class RunSets:
 
     @property
     def sizes(self) -> Integers:
-        return np.diff(self.membership.indptr).astype(np.int64)
+        return np.asarray(np.diff(self.membership.indptr), dtype=np.int64)
 
     @property
     def genes_covered(self) -> int:

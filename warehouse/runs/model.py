@@ -69,7 +69,8 @@ def build_model(table: SampleTable, request: FitRequest) -> Model:
             refuse_stray_words(name, selection.cells(name))
         if len(set(selection.cells(name))) < 2:
             raise ArrayhouseError(
-                f"Every sample used has {name} '{selection.cells(name)[0]}', so it has no effect to "
+                f"Every sample used has {name} '{selection.cells(name)[0]}', "
+                "so it has no effect to "
                 "estimate; drop it from the formula, or widen --where."
             )
         is_factor = name in categorical

@@ -90,7 +90,10 @@ def load(session: Session, request: PickRequest) -> PickJob:
     stored = read_probe_genes(session, experiment)
     rows = sorted(range(experiment.probes), key=stored.probes.__getitem__)
     genes = stored.take(rows)
-    query = "SELECT gene_id, location FROM gene_locations WHERE organism IS NOT DISTINCT FROM ?::VARCHAR"
+    query = (
+        "SELECT gene_id, location FROM gene_locations WHERE organism IS NOT DISTINCT "
+        "FROM ?::VARCHAR"
+    )
     located = dict(session.rows(query, experiment.organism)) if genes.annotated else {}
     return PickJob(
         request=request,

@@ -13,7 +13,7 @@ from arrayhouse.warehouse.summaries.summary import Summary, outcome_summary
 
 def refresh(context: Context) -> Summary:
     """Each run is its own transaction; one that fails stays stale and does not stop the rest."""
-    outcomes = []
+    outcomes: list[tuple[str, str, str, str | None]] = []
     for kind in RUN_REQUESTS:
         with context.database.reading() as session:
             stale = find_runs(session, "is_stale AND kind = ?", kind)

@@ -8,10 +8,13 @@ from arrayhouse.warehouse.storage.catalog import Experiment, Run, find_experimen
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.summaries.summary import direction
 
+# For each variable of a term, its level and reference, under the names that all runs share.
+Label = dict[str, tuple[str, str]]
+
 
 @dataclass(frozen=True)
 class Study:
-    """A compared run and its chosen effect. `source` has its per-gene results: itself or its fit."""
+    """A compared run and its chosen effect. `source` has the results per gene: it, or its fit."""
 
     run: Run
     source: Run
@@ -36,36 +39,36 @@ def align_studies(session: Session, request: CompareRequest, pooling: bool) -> l
     """Find in each run the effect of the first. Without pooling, a run may keep its own."""
     studies: list[Study] = []
     renamed = _Renaming(request)
+    target: Label = {}
     for name in request.runs:
         run = find_run(session, name, "fit", "test", "pick", current=True)
         source = find_run(session, run.parameters["fit"], "fit") if run.kind == "test" else run
         effects = _effects(session, run)
+        labels = [renamed.label(name, source, effect) for effect in effects]
         own_term = run.details.get("first_term", effects[0]["term"])
+        own = [index for index, effect in enumerate(effects) if effect["term"] == own_term]
         if not studies:
-            effect = _first_effect(request, run, effects, own_term, renamed, pooling)
-            flipped, target = False, renamed.label(name, effect)
-        elif found := _matching(name, source, effects, target, renamed):
-            effect, flipped = found
+            index, flipped = _first_effect(request, effects, labels, own, pooling), False
+            target = labels[index]
+        elif found := _matching(labels, target):
+            index, flipped = found
         elif pooling or request.term:
             raise ArrayhouseError(
                 f"'{name}' has no effect like {direction(studies[0].effect)} of "
-                f"'{studies[0].run.name}', only {listing(map(direction, effects))}; choose one with "
+                f"'{request.runs[0]}', only {listing(map(direction, effects))}; choose one with "
                 "--term, or say which names mean the same with --map THEIRS=OURS."
             )
         else:
-            effect, flipped = next(each for each in effects if each["term"] == own_term), False
-        studies.append(
-            Study(run, source, find_experiment(session, run.experiment), effect, flipped)
-        )
-    if unused := request.map.keys() - renamed.used:
-        raise ArrayhouseError(
-            f"--map names {listing(sorted(unused))}, which is no term or level of these runs."
-        )
+            index, flipped = own[0], False
+        experiment = find_experiment(session, run.experiment)
+        studies.append(Study(run, source, experiment, effects[index], flipped))
+    if unused := sorted(request.map.keys() - renamed.used):
+        raise ArrayhouseError(f"--map names {listing(unused)}, which is no term or level here.")
     return studies
 
 
 class _Renaming:
-    """--map THEIRS=OURS for every run, or RUN:THEIRS=OURS for one."""
+    """--map THEIRS=OURS for every run, or RUN:THEIRS=OURS for one. Case does not matter."""
 
     def __init__(self, request: CompareRequest) -> None:
         self.keys = {key.casefold(): key for key in request.map}
@@ -79,78 +82,67 @@ class _Renaming:
                 return self.names[key].casefold()
         return (name or "").casefold()
 
-    def label(self, run: str, effect: Record) -> tuple[str, str, str]:
+    def label(self, run: str, source: Run, effect: Record) -> Label:
         term = effect["term"] or effect["contrast"]
-        return (
-            self.name(run, term),
-            self.name(run, effect["level"]),
-            self.name(run, effect["reference"]),
-        )
+        sides = {term: (effect["level"], effect["reference"])}
+        variables = term.split(":")
+        factors = [name for name in variables if name in source.details.get("levels", ())]
+        levels, references = ((side or "").split(":") for side in sides[term])
+        if len(variables) > 1 and len(factors) == len(levels) == len(references):
+            sides = dict.fromkeys(variables, ("", ""))
+            sides |= zip(factors, zip(levels, references, strict=True), strict=True)
+        return {
+            self.name(run, variable): (self.name(run, level), self.name(run, reference))
+            for variable, (level, reference) in sides.items()
+        }
 
 
 def _effects(session: Session, run: Run) -> list[Record]:
-    if run.kind == "pick":
-        return session.records(
-            "SELECT term, level, reference, contrast FROM _store.pick_contrasts WHERE run_id = ? "
-            "ORDER BY position",
-            run.run_id,
-        )
-    return [
-        {key: each[key] for key in ("term", "level", "reference")}
-        for each in run.details["effects"]
-    ]
+    if run.kind != "pick":
+        return list(run.details["effects"])
+    return session.records(
+        "SELECT term, level, reference, contrast FROM _store.pick_contrasts WHERE run_id = ? "
+        "ORDER BY position",
+        run.run_id,
+    )
 
 
 def _first_effect(
     request: CompareRequest,
-    run: Run,
     effects: list[Record],
-    own_term: str | None,
-    renamed: _Renaming,
+    labels: list[Label],
+    own: list[int],
     pooling: bool,
-) -> Record:
-    def means(given: str, *names: str | None) -> bool:
-        spellings = [
-            text
-            for name in names
-            if name
-            for text in (name.casefold(), renamed.name(run.name, name))
-        ]
-        return given.casefold() in spellings
+) -> int:
+    def means(given: str, *spellings: str | None) -> bool:
+        parts = [sorted(text.casefold().split(":")) for text in (given, *spellings) if text]
+        return parts[0] in parts[1:]
 
-    chosen = [
-        effect
-        for effect in effects
-        if (
-            means(request.term, effect["term"], effect.get("contrast"))
-            if request.term
-            else effect["term"] == own_term
-        )
-        and (request.level is None or means(request.level, effect["level"]))
-    ]
+    chosen = own
+    if request.term:
+        chosen = [
+            index
+            for index, (effect, label) in enumerate(zip(effects, labels, strict=True))
+            if means(request.term, effect["term"], effect.get("contrast"), ":".join(label))
+        ]
+    if request.level:
+        chosen = [index for index in chosen if means(request.level, effects[index]["level"])]
+    name = request.runs[0]
     if not chosen:
         wanted = " ".join(filter(None, (request.term, request.level)))
         raise ArrayhouseError(
-            f"'{run.name}' has no effect '{wanted}'; it has {listing(map(direction, effects))}."
+            f"'{name}' has no effect '{wanted}'; it has {listing(map(direction, effects))}."
         )
-    if pooling and len({effect["level"] for effect in chosen}) > 1:
-        raise ArrayhouseError(
-            f"'{run.name}' has several effects ({listing(map(direction, chosen))}); choose one "
-            "with --level."
-        )
+    if pooling and len({effects[index]["level"] for index in chosen}) > 1:
+        choices = listing(direction(effects[index]) for index in chosen)
+        raise ArrayhouseError(f"'{name}' has several effects ({choices}); choose one with --level.")
     return chosen[0]
 
 
-def _matching(
-    name: str, source: Run, effects: list[Record], target: tuple[str, str, str], renamed: _Renaming
-) -> tuple[Record, bool] | None:
-    labels = [renamed.label(name, effect) for effect in effects]
-    term, level, reference = target
-    if target in labels:
-        return effects[labels.index(target)], False
-    if (term, reference, level) not in labels:
-        return None
-    # An interaction changes sign once for each of its factors, so two reversals cancel.
-    effect = effects[labels.index((term, reference, level))]
-    factors = set(source.details.get("levels", ())) & set(effect["term"].split(":"))
-    return effect, len(factors) % 2 == 1 or not factors
+def _matching(labels: list[Label], target: Label) -> tuple[int, bool] | None:
+    """The effect that compares the same levels, and whether its sign is the opposite."""
+    for index, label in enumerate(labels):
+        if label.keys() == target.keys() and all(set(label[v]) == set(target[v]) for v in label):
+            # An interaction changes sign once for each factor that is turned around.
+            return index, sum(label[name] != target[name] for name in label) % 2 == 1
+    return None

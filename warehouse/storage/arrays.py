@@ -143,7 +143,8 @@ def _compare_arrays(session: Session, experiment: Experiment, first_new: int) ->
     }
     with session.registered("compared", compared):
         session.execute(
-            """UPDATE _store.samples s SET correlation = c.correlation, duplicate_of = c.duplicate_of
+            """UPDATE _store.samples s SET correlation = c.correlation,
+                duplicate_of = c.duplicate_of
             FROM compared c WHERE s.experiment_id = ? AND s.sample_index = c.sample_index""",
             owner,
         )

@@ -26,14 +26,17 @@ _RULES = {
         UNION ALL SELECT collection FROM _store.collections UNION ALL SELECT run FROM main.runs)
         GROUP BY name HAVING count(*) > 1""",
     "experiments have all their probes, samples and values": """SELECT experiment
-        FROM _store.experiments e WHERE (probes, samples, samples, probes::BIGINT * samples) IS DISTINCT FROM (
+        FROM _store.experiments e WHERE (probes, samples, samples, probes::BIGINT * samples)
+            IS DISTINCT FROM (
             (SELECT count(DISTINCT probe) FROM _store.probes WHERE experiment_id = e.experiment_id),
-            (SELECT count(DISTINCT sample) FROM _store.samples WHERE experiment_id = e.experiment_id),
+            (SELECT count(DISTINCT sample) FROM _store.samples
+            WHERE experiment_id = e.experiment_id),
             (SELECT count(*) FROM _store.sketches WHERE experiment_id = e.experiment_id),
             (SELECT sum(len(cells)) FROM _store.tiles WHERE experiment_id = e.experiment_id))""",
     "samples have one value for each variable": """SELECT experiment FROM _store.experiments e
         WHERE (SELECT count(*) FROM _store.sample_annotations WHERE experiment_id = e.experiment_id)
-            <> samples * (SELECT count(*) FROM _store.variables WHERE experiment_id = e.experiment_id)""",
+            <> samples * (SELECT count(*) FROM _store.variables
+            WHERE experiment_id = e.experiment_id)""",
     "runs have their inputs": """SELECT DISTINCT run FROM _store.runs
         LEFT JOIN _store.run_inputs USING (run_id)
         WHERE owner IS NULL OR owner NOT IN (SELECT owner FROM _store.revisions)""",
@@ -77,14 +80,19 @@ def _unreadable(session: Session) -> Iterator[str]:
     for name, query in queries.items():
         try:
             session.rows(query)
-        except (duckdb.CatalogException, duckdb.BinderException, duckdb.IOException) as error:
+        except duckdb.InterruptException:
+            raise
+        except duckdb.Error as error:
             yield f"{name} ({cause_of(error)[:80]})"
 
 
 def _orphaned(session: Session) -> Iterator[str]:
     for name, table in metadata.tables.items():
         for key, owner in _OWNERS.items():
-            query = f"SELECT 1 FROM {name} WHERE {key} NOT IN (SELECT {key} FROM _store.{owner}) AND {key} IS NOT NULL LIMIT 1"
+            query = (
+                f"SELECT 1 FROM {name} WHERE {key} NOT IN (SELECT {key} FROM _store.{owner}) "
+                f"AND {key} IS NOT NULL LIMIT 1"
+            )
             if key in table.c and session.rows(query):
                 yield table.name
 

@@ -65,7 +65,8 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
         with session.connection.cursor() as cursor:
             query = (
                 "SELECT probe_index, cells FROM warehouse._store.tiles "
-                f"WHERE experiment_id = {experiment.experiment_id} AND first_sample = {firsts[tile]}"
+                f"WHERE experiment_id = {experiment.experiment_id} "
+                f"AND first_sample = {firsts[tile]}"
             )
             for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
                 cells = to_floats(batch["cells"].flatten()).reshape(len(batch), -1)

@@ -40,7 +40,8 @@ def _facts(session: Session, experiment: Experiment) -> list[tuple[str, str]]:
         ("Experiment", experiment.name),
         (
             "Shape",
-            f"{counted(experiment.probes, 'probe')} by {counted(experiment.samples, 'sample')} ({formats})",
+            f"{counted(experiment.probes, 'probe')} by {counted(experiment.samples, 'sample')} "
+            f"({formats})",
         ),
         (
             "Platform",
@@ -65,7 +66,8 @@ def _annotation(session: Session, experiment: Experiment) -> str:
             (SELECT count(*) FROM genes),
             (SELECT count(*) FROM _store.genes SEMI JOIN genes USING (gene_id) WHERE organism = $2),
             (SELECT count(DISTINCT gene_id) FROM gene_locations g SEMI JOIN genes USING (gene_id)
-             SEMI JOIN _store.location_bands USING (location) WHERE g.organism IS NOT DISTINCT FROM $2)
+             SEMI JOIN _store.location_bands USING (location) WHERE g.organism IS NOT DISTINCT
+             FROM $2)
         """,
             experiment.name,
             experiment.organism,
@@ -148,7 +150,8 @@ def describe_collection(session: Session, name: str) -> Summary:
         ("Sets", f"{sets:,}, with {counted(members, 'membership')}"),
         (
             "Matched",
-            f"{matched:,} of {counted(names, 'gene name')} ({matched / max(names, 1):.1%}) to genes of "
+            f"{matched:,} of {counted(names, 'gene name')} ({matched / max(names, 1):.1%}) to "
+            "genes of "
             f"{organism or 'any loaded gene table'}",
         ),
     ]
@@ -168,7 +171,8 @@ def describe_genes(session: Session, organism: str) -> Summary:
             (SELECT count(*) FROM gene_locations WHERE organism = $1) AS located_genes,
             (SELECT count(*) FROM bands WHERE organism = $1) AS bands,
             (SELECT count(*) FROM cytobands WHERE organism = $1) AS cytobands,
-            (SELECT count(*) FROM unreadable_locations WHERE organism = $1) AS unreadable_locations""",
+            (SELECT count(*) FROM unreadable_locations
+            WHERE organism = $1) AS unreadable_locations""",
         organism,
     )
     return Summary(figures, tables=[figures])
@@ -179,17 +183,20 @@ def list_contents(session: Session) -> Summary:
         session,
         "",
         """SELECT * EXCLUDE (place, id) FROM (
-            SELECT 0 AS place, experiment_id AS id, experiment AS name, 'experiment' AS kind, experiment,
+            SELECT 0 AS place, experiment_id AS id, experiment AS name, 'experiment' AS kind,
+                experiment,
                 concat_ws(', ', probes || ' probes by ' || samples || ' samples', scale, platform)
                     AS description, false AS is_stale, created_at
             FROM _store.experiments
             UNION ALL
-            SELECT 1, 0, collection, 'collection', NULL, sets || ' sets from ' || source, false, created_at
+            SELECT 1, 0, collection, 'collection', NULL, sets || ' sets from ' || source, false,
+                created_at
             FROM _store.collections
             UNION ALL
             SELECT 2, run_id, run, kind, r.experiment, CASE kind
                 WHEN 'fit' THEN r.parameters ->> 'formula'
-                WHEN 'test' THEN concat_ws(' ', r.parameters ->> 'term', 'of', r.parameters ->> 'fit',
+                WHEN 'test' THEN concat_ws(' ', r.parameters ->> 'term', 'of',
+                    r.parameters ->> 'fit',
                                            'on', r.parameters ->> 'sets')
                 WHEN 'pick' THEN 'by ' || array_to_string(json_keys(r.parameters, 'order'), ', ')
                 ELSE array_to_string(r.parameters ->> '$.runs[*]', ', ') END, is_stale, r.created_at

@@ -19,7 +19,8 @@ from arrayhouse.warehouse.summaries.summary import (
 
 SIGNIFICANCE = 0.05
 _MOST_EFFECTS_TOLD = 12
-_OF_EFFECT = (
+_FEW_PROBES = 5000
+OF_EFFECT = (
     "run = $1 AND term = $2 AND level IS NOT DISTINCT FROM $3 AND reference IS NOT DISTINCT FROM $4"
 )
 
@@ -105,21 +106,23 @@ def _fit(session: Session, run: Run, summary: Summary) -> None:
     for effect in effects[:_MOST_EFFECTS_TOLD]:
         up, down = session.rows(
             "SELECT count(*) FILTER (estimate > 0), count(*) FILTER (estimate < 0) FROM gene_stats "
-            f"WHERE {_OF_EFFECT} AND moderated_q < {SIGNIFICANCE}",
+            f"WHERE {OF_EFFECT} AND moderated_q < {SIGNIFICANCE}",
             *_key(run, effect),
         )[0]
         facts.append(
             (
                 "Effect",
-                f"{direction(effect)}; {up:,} probes up and {down:,} down at moderated q < {SIGNIFICANCE}",
+                f"{direction(effect)}; {up:,} probes up and {down:,} down at moderated q < "
+                f"{SIGNIFICANCE}",
             )
         )
     summary.tables.append(
         table_of(
             session,
             f"Top probes for {direction(effects[0])}",
-            f"""SELECT probe, symbol, estimate, se, t, p, q, moderated_t, moderated_q FROM gene_stats
-            WHERE {_OF_EFFECT} ORDER BY moderated_p NULLS LAST, probe LIMIT {TOP_ROWS}""",
+            f"""SELECT probe, symbol, estimate, se, t, p, q, moderated_t, moderated_q
+            FROM gene_stats
+            WHERE {OF_EFFECT} ORDER BY moderated_p NULLS LAST, probe LIMIT {TOP_ROWS}""",
             *_key(run, effects[0]),
         )
     )
@@ -130,7 +133,8 @@ def _test(session: Session, run: Run, summary: Summary) -> None:
     facts += [
         (
             "Set test",
-            f"{run.name}: {given['sets']} of at least {given['min_size']} genes, on the fit {given['fit']}",
+            f"{run.name}: {given['sets']} of at least {given['min_size']} genes, "
+            f"on the fit {given['fit']}",
         ),
         ("Samples", _samples(session, run)),
         ("Statistic", f"tau, with shift {given['shift']}"),
@@ -147,20 +151,24 @@ def _test(session: Session, run: Run, summary: Summary) -> None:
             ("Scheme", f"{effect['scheme']}; {drawn}"),
             (
                 "Sets",
-                f"{effect['sets']:,}, holding {effect['genes_in_sets']:,} of the fit's {effect['genes']:,} "
+                f"{effect['sets']:,}, holding {effect['genes_in_sets']:,} of the fit's "
+                f"{effect['genes']:,} "
                 f"genes ({effect['genes_in_sets'] / effect['genes']:.1%})",
             ),
         ]
         if count:
             by_p, by_q, by_family = session.rows(
-                f"SELECT count(*) FILTER (p < {SIGNIFICANCE}), count(*) FILTER (q < {SIGNIFICANCE}), "
-                f"count(*) FILTER (p_family < {SIGNIFICANCE}) FROM set_stats WHERE {_OF_EFFECT}",
+                f"SELECT count(*) FILTER (p < {SIGNIFICANCE}), "
+                f"count(*) FILTER (q < {SIGNIFICANCE}), "
+                f"count(*) FILTER (p_family < {SIGNIFICANCE}) FROM set_stats WHERE {OF_EFFECT}",
                 *key,
             )[0]
             facts.append(
                 (
                     "Found",
-                    f"{counted(by_p, 'set')} with p < {SIGNIFICANCE}, {by_q:,} with q < {SIGNIFICANCE} and {by_family:,} with p_family < {SIGNIFICANCE}",
+                    f"{counted(by_p, 'set')} with p < {SIGNIFICANCE}, "
+                    f"{by_q:,} with q < {SIGNIFICANCE} and {by_family:,} with p_family < "
+                    f"{SIGNIFICANCE}",
                 )
             )
         if effect["exact"]:
@@ -173,7 +181,7 @@ def _test(session: Session, run: Run, summary: Summary) -> None:
                 session,
                 f"Top sets for {direction(effect)}",
                 f"""SELECT set_name, size, tau, p_lower, p_upper, p, q, p_family FROM set_stats
-                WHERE {_OF_EFFECT} ORDER BY p, p_family, abs(tau) DESC, set_name LIMIT {TOP_ROWS}""",
+                WHERE {OF_EFFECT} ORDER BY p, p_family, abs(tau) DESC, set_name LIMIT {TOP_ROWS}""",
                 *key,
             )
         )
@@ -197,13 +205,14 @@ def _diagnose(session: Session, run: Run, summary: Summary) -> None:
     summary.tables.append(
         table_of(
             session,
-            "Most unusual samples",
+            "Most unusual samples; a score over 1 is past the limit for a flag",
             f"""SELECT sample, leverage, residual_median, residual_spread, cooks_d,
-                concat_ws(', ', CASE WHEN is_shifted THEN 'shifted' END, CASE WHEN is_spread THEN 'spread' END,
+                greatest(abs(shift_score), spread_score, influence_score) AS score,
+                concat_ws(', ', CASE WHEN is_shifted THEN 'shifted' END, CASE WHEN is_spread
+                    THEN 'spread' END,
                     CASE WHEN is_influential THEN 'influential' END) AS flags
             FROM sample_diagnostics WHERE run = ? ORDER BY flags <> '' DESC,
-                greatest(abs(shift_score), spread_score, influence_score) DESC NULLS LAST,
-                cooks_d DESC, sample LIMIT {TOP_ROWS}""",
+                score DESC NULLS LAST, cooks_d DESC, sample LIMIT {TOP_ROWS}""",
             run.name,
         )
     )
@@ -245,6 +254,11 @@ def _pick(session: Session, run: Run, summary: Summary) -> None:
             "There are no replicates, so a picked gene differs between these arrays, which need "
             "not mean between the conditions that they stand for."
         )
+        if found["probes"] < _FEW_PROBES:
+            summary.warnings.append(
+                f"With only {found['probes']:,} probes the spread is uncertain, so a false pick is "
+                f"likelier than the {given['alpha']:g} asked for."
+            )
     elif given["variance"] == "smooth":
         summary.warnings.append(
             "Smooth variances ignore how much each gene varies between replicates, and pick many "
@@ -261,7 +275,8 @@ def _pick(session: Session, run: Run, summary: Summary) -> None:
         table_of(
             session,
             "Top probes",
-            f"""SELECT contrast, probe, symbol, band, average, fold, score, p_sidak, posterior, picked
+            f"""SELECT contrast, probe, symbol, band, average, fold, score, p_sidak, posterior,
+                picked
             FROM pick_scores WHERE run = ? AND score IS NOT NULL
             ORDER BY picked DESC, p, abs(score) DESC, probe LIMIT {TOP_ROWS}""",
             run.name,
@@ -281,19 +296,22 @@ def _compare(session: Session, run: Run, summary: Summary) -> None:
         facts.append(
             (
                 "Study",
-                f"{study['study']} ({study['study_experiment']}, {counted(study['samples'], 'array')}), {direction(study)}{flipped}",
+                f"{study['study']} ({study['study_experiment']}, "
+                f"{counted(study['samples'], 'array')}), {direction(study)}{flipped}",
             )
         )
     if run.details["pooled"]:
         view = main_view(run)
         shared, significant = session.rows(
-            f"SELECT count(*), count(*) FILTER (q < {SIGNIFICANCE}) FROM {view} WHERE run = ? AND studies > 1",
+            f"SELECT count(*), count(*) FILTER (q < {SIGNIFICANCE}) FROM {view} WHERE run = ? "
+            "AND studies > 1",
             run.name,
         )[0]
         facts.append(
             (
                 "Found",
-                f"{significant:,} of the {counted(shared, unit)} in several studies have q < {SIGNIFICANCE}",
+                f"{significant:,} of the {counted(shared, unit)} in several studies have q < "
+                f"{SIGNIFICANCE}",
             )
         )
         columns, size = {
@@ -314,7 +332,8 @@ def _compare(session: Session, run: Run, summary: Summary) -> None:
             session,
             f"Sets on which the studies disagree (p < {SIGNIFICANCE})",
             f"""SELECT set_name, studies_up, studies_down, z, p_heterogeneity FROM meta_set_stats
-            WHERE run = ? AND p_heterogeneity < {SIGNIFICANCE} ORDER BY p_heterogeneity, 1 LIMIT 5""",
+            WHERE run = ? AND p_heterogeneity < {SIGNIFICANCE} ORDER BY p_heterogeneity, 1
+            LIMIT 5""",
             run.name,
         )
     )

@@ -6,13 +6,15 @@ from arrayhouse.warehouse.storage.catalog import find_experiment, find_run
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.summaries.summary import Summary, Table, only, table_of
 
-_FOUND = """SELECT run, kind, experiment, name, term, level, reference, effect, statistic, p, q, is_stale
+_FOUND = """SELECT run, kind, experiment, name, term, level, reference, effect, statistic, p, q,
+    is_stale
     FROM ({}) JOIN runs USING (run) ORDER BY p NULLS LAST, run, name"""
 
 _OF_GENE = """
 SELECT run, probe AS name, term, level, reference, estimate AS effect, t AS statistic, p, q
 FROM gene_stats WHERE {column} = $1
-    AND (term <> 'Intercept' OR run IN (SELECT run FROM runs WHERE details ->> 'first_term' = 'Intercept'))
+    AND (term <> 'Intercept' OR run IN (SELECT run FROM runs
+    WHERE details ->> 'first_term' = 'Intercept'))
 UNION ALL
 SELECT run, probe, coalesce(term, contrast), level, reference, log2(fold), score, p, p_sidak
 FROM pick_scores JOIN pick_contrasts USING (run, contrast) WHERE {column} = $1
@@ -26,7 +28,8 @@ SELECT run, set_name AS name, term, level, reference, tau AS effect,
 FROM set_stats WHERE lower(set_name) = lower($1)
 UNION ALL
 SELECT run, set_name, term, level, reference, NULL, z, p, q
-FROM meta_set_stats JOIN meta_studies USING (run) WHERE lower(set_name) = lower($1) AND position = 0"""
+FROM meta_set_stats JOIN meta_studies USING (run) WHERE lower(set_name) = lower($1)
+    AND position = 0"""
 
 _SCORES = {
     "gene": """SELECT run, term, level, reference, coalesce(gene_id, probe) AS key,
@@ -47,7 +50,7 @@ _FEWEST_SHARED = 10
 def search(session: Session, name: str) -> Summary:
     """A name such as 21 can be both a gene id and a chromosome, so each meaning gets a table."""
     tables = [table_of(session, f"The band or set {name}", _FOUND.format(_OF_SET), name)]
-    for gene_id, symbol in _genes_named(session, name):
+    for gene_id, symbol in genes_named(session, name):
         query = _FOUND.format(_OF_GENE.format(column="gene_id"))
         tables.append(
             table_of(session, f"The gene {symbol or gene_id} ({gene_id})", query, gene_id)
@@ -64,13 +67,14 @@ def search(session: Session, name: str) -> Summary:
     return Summary(Table("", tables[0].columns, rows), tables=tables)
 
 
-def _genes_named(session: Session, name: str) -> list[tuple[str, str | None]]:
+def genes_named(session: Session, name: str) -> list[tuple[str, str | None]]:
     for query in (
         "SELECT gene_id, symbol FROM _store.genes WHERE gene_id = $1 OR upper(symbol) = upper($1)",
         "SELECT gene_id, min(symbol) FROM _store.probe_map_rows "
         "WHERE gene_id = $1 OR upper(symbol) = upper($1) GROUP BY gene_id",
         "SELECT gene_id, symbol FROM _store.genes "
-        "WHERE list_contains(list_transform(aliases || ensembl_ids, lambda x: upper(x)), upper($1))",
+        "WHERE list_contains(list_transform(aliases || ensembl_ids, lambda x: upper(x)), "
+        "upper($1))",
     ):
         if genes := session.rows(query + " ORDER BY 1", name):
             return genes
@@ -85,8 +89,10 @@ def similar(session: Session, name: str, term: str | None, top: int) -> Summary:
     table = table_of(
         session,
         f"Runs that look like {name}; a negative correlation is the same pattern reversed",
-        f"""WITH own AS (SELECT * FROM ({scores}) WHERE run = $1 AND coalesce(lower(term) = lower($2), true))
-        SELECT concat_ws(': ', own_term, own_level) AS own_effect, run, kind, experiment, term, level,
+        f"""WITH own AS (SELECT * FROM ({scores}) WHERE run = $1
+            AND coalesce(lower(term) = lower($2), true))
+        SELECT concat_ws(': ', own_term, own_level) AS own_effect, run, kind, experiment, term,
+            level,
             reference, shared, correlation, sign_agreement, is_stale
         FROM (
             SELECT own.term AS own_term, own.level AS own_level, own.reference AS own_reference,
@@ -121,11 +127,13 @@ def pick_sums(session: Session, name: str, choice: str, min_size: int) -> Summar
         "Summed scores: a description with no p-value, as a set's genes are not independent",
         """WITH sums AS (
             SELECT contrast, set_name, size, score, picked, parent FROM pick_set_scores
-            LEFT JOIN bands ON collection = 'bands' AND band = set_name AND organism IS NOT DISTINCT FROM $5
+            LEFT JOIN bands ON collection = 'bands' AND band = set_name AND organism IS NOT DISTINCT
+            FROM $5
             WHERE run = $1 AND collection = $2 AND size >= $3)
         SELECT * EXCLUDE (parent) FROM sums WHERE CASE $4
             WHEN 'bands:chromosomes' THEN parent IS NULL
-            WHEN 'bands:leaves' THEN set_name NOT IN (SELECT parent FROM sums WHERE parent IS NOT NULL)
+            WHEN 'bands:leaves' THEN set_name NOT IN (SELECT parent FROM sums
+            WHERE parent IS NOT NULL)
             ELSE true END
         ORDER BY abs(score) DESC, set_name""",
         name,

@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+
+from tests.studies import human_genes, make_study
+from tests.support import column, refused, stale_runs
+
+
+@pytest.fixture
+def two(loaded):
+    """A second study on another chip, which lacks ten of the genes."""
+    study = make_study(1, prefix="t")
+    study.values = study.values.rename(index="other_{}".format).drop(
+        index=[f"other_p2{i}0_at" for i in range(10)]
+    )
+    study.probes["probe"] = "other_" + study.probes["probe"]
+    study.ingest(loaded, "second")
+    loaded.fit("second", "~ group", "fit2")
+    return loaded
+
+
+def test_genes_are_pooled_over_the_studies_that_have_them(two):
+    found = two.compare(["fit", "fit2"], "c", method="fixed").set_index("gene_id")
+    assert found["studies"].value_counts().to_dict() == {2: 290, 1: 10}
+    effects = two.sql("FROM meta_gene_effects").assign(weight=lambda e: 1 / e["variance"])
+    expected = effects.groupby("gene_id")[["g", "weight"]].apply(
+        lambda e: np.average(e["g"], weights=e["weight"])
+    )
+    np.testing.assert_allclose(found["effect"], expected[found.index])
+    assert set(found.nsmallest(40, "p").index) < set(human_genes()["gene_id"][:50])
+    assert found[found["studies"] == 1]["loo_same_sign"].isna().all()
+    two.fit("second", "~ group + age", "fit2", replace=True)
+    assert stale_runs(two) == ["c"]
+
+
+@pytest.mark.parametrize("formula", ["~ group", "~ group * sex"])
+def test_opposite_references_are_aligned(two, formula):
+    term = formula[2:].replace(" * ", ":")
+    two.fit("study", formula, "a")
+    two.fit("second", formula, "b")
+    two.fit(
+        "second",
+        formula,
+        "turned",
+        ref={"group": "tumour"} | ({"sex": "M"} if "sex" in term else {}),
+    )
+    plain, turned = (
+        two.compare(["a", other], f"with_{other}", term=term) for other in ("b", "turned")
+    )
+    np.testing.assert_allclose(plain["effect"], turned["effect"], atol=1e-9)
+
+
+def test_an_interaction_with_one_reference_turned_is_aligned(two):
+    two.fit("study", "~ group * sex", "a")
+    two.fit("second", "~ group * sex", "b")
+    two.fit("second", "~ sex * group", "turned", ref={"sex": "M"})
+    plain, turned = (
+        two.compare(["a", other], f"with_{other}", term="group:sex") for other in ("b", "turned")
+    )
+    np.testing.assert_allclose(plain["effect"], turned["effect"], atol=1e-9)
+
+
+def test_other_names_are_mapped(two):
+    two.annotate(
+        "second", derive={"state": "CASE \"group\" WHEN 'tumour' THEN 'case' ELSE 'control' END"}
+    )
+    two.fit("second", "~ state", "named")
+    with refused(two, "no effect like group: tumour minus normal.*--map"):
+        two.compare(["fit", "named"], "c")
+    mapped = two.compare(
+        ["fit", "named"], "c", map=["state=group", "case=tumour", "named:control=normal"]
+    )
+    np.testing.assert_allclose(
+        mapped["effect"], two.compare(["fit", "fit2"], "d")["effect"], atol=1e-9
+    )
+    assert "signs reversed" in mapped.attrs["facts"][2][1]
+
+
+def test_set_tests_are_pooled(two):
+    two.fit("second", "~ group", "fit2", ref={"group": "tumour"}, replace=True)
+    for fit in ("fit", "fit2"):
+        two.test(fit, f"{fit}_bands", sets="bands:leaves", permutations=999)
+    found = two.compare(["fit_bands", "fit2_bands"], "c").set_index("set_name")
+    assert found["z"]["21q22.3"] == pytest.approx(2**0.5 * 3.0902, abs=1e-3)
+    assert found["studies_up"]["21q22.3"] == 2
+
+
+def test_shared_arrays_allow_concordance_only(two):
+    two.fit("study", "~ group", "simple")
+    with refused(two, r"share 24 array\(s\).*--concordance-only"):
+        two.compare(["fit", "simple"], "c")
+    found = two.compare(["fit", "simple"], "c", concordance_only=True)
+    t = two.sql(
+        "PIVOT (SELECT run, probe, t FROM gene_stats WHERE term = 'group' AND is_representative) "
+        "ON run USING first(t)"
+    )
+    assert found["pearson"].item() == pytest.approx(t["fit"].corr(t["simple"]))
+    assert column(two, "SELECT count(*) FROM meta_gene_stats") == [0]
+    two.pick("study", "picked", by="group", ref={"group": "tumour"})
+    assert two.compare(["fit", "picked"], "d")["pearson"].item() > 0.5
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [lambda v: v.iloc[::-1], lambda v: v[40:], lambda v: v.round(2), lambda v: 2**v],
+    ids=["reordered", "subset", "rounded", "unlogged"],
+)
+def test_a_copy_in_another_experiment_is_recognised(loaded, disguise):
+    study = make_study(1, prefix="t")
+    study.values["t05"] = make_study().values["s02"]
+    study.values = disguise(study.values)
+    study.ingest(loaded, "second")
+    loaded.fit("second", "~ group", "fit2")
+    with refused(loaded, "s02 = t05"):
+        loaded.compare(["fit", "fit2"], "c")
+    loaded.fit("second", "~ group", "fit2", exclude="t05", replace=True)
+    assert loaded.compare(["fit", "fit2"], "c")["studies"].max() == 2
+
+
+def test_refusals(two):
+    other = make_study(2, prefix="u")
+    other.ingest(two, "mouse", organism="mouse")
+    other.ingest(two, "bare", probes=None)
+    other.ingest(
+        two, "elsewhere", probes=other.probes.assign(entrez_id="99" + other.probes["entrez_id"])
+    )
+    for name, message in (
+        ("mouse", "different organisms"),
+        ("bare", "no gene annotation"),
+        ("elsewhere", "no genes in common"),
+    ):
+        two.fit(name, "~ group", f"{name}_fit")
+        with refused(two, message):
+            two.compare(["fit", f"{name}_fit"], "c")
+    two.fit("study", "~ stage", "stages")
+    with refused(two, "choose one with --level"):
+        two.compare(["stages", "fit2"], "c")
+    two.annotate("second", samples=make_study(prefix="t").samples[:1].assign(group="tumour"))
+    with refused(two, "'fit2' is stale"):
+        two.compare(["fit", "fit2"], "c")
+
+
+def test_search_and_similar(two):
+    two.test("fit", "bands", permutations=99)
+    two.pick("study", "picked", by="group")
+    two.compare(["fit", "fit2"], "c")
+    gene = human_genes().iloc[0]
+    for name in (gene["symbol"].lower(), gene["gene_id"], gene["ensembl"]):
+        assert sorted(two.search(name)["run"]) == ["c", "fit", "fit", "fit2", "picked"]
+    assert two.search("21Q22")[["run", "p"]].values.tolist() == [["bands", 0.02]]
+    assert set(two.search("other_p001_at")["run"]) == {"fit2"}
+    with refused(two, "No run has a result"):
+        two.search("nothing")
+    assert two.similar("fit")[["run", "term"]].values.tolist() == [
+        ["picked", "group"],
+        ["fit2", "group"],
+    ]

@@ -1,0 +1,181 @@
+"""The warehouse file: foreign and damaged ones, several users at once, and upkeep."""
+
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+
+from arrayhouse.warehouse import Warehouse
+from tests.studies import make_study
+from tests.support import COMMAND, column, refused, stale_runs
+
+
+def test_reading_never_creates_the_file(warehouse):
+    for call in (
+        warehouse.list,
+        warehouse.check,
+        warehouse.compact,
+        warehouse.refresh,
+        lambda: warehouse.sql("SELECT 1"),
+        lambda: warehouse.drop("x"),
+        lambda: warehouse.fit("x", "~ 1", "f"),
+    ):
+        with refused(warehouse, "no warehouse at"):
+            call()
+
+
+@pytest.mark.parametrize(
+    "name", ["main.duckdb", "_store.duckdb", "memory", "it's; a=1?b#c.db", "x.csv"]
+)
+def test_any_file_name_will_do(tmp_path, name):
+    warehouse = Warehouse(tmp_path / name)
+    make_study().ingest(warehouse, "study")
+    assert len(warehouse.fit("study", "~ 1", "fit")) == 320
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("kind", ["empty", "text", "sqlite", "duckdb", "cut off"])
+def test_other_files_are_refused_and_left_alone(loaded, kind):
+    content = loaded.path.read_bytes()
+    loaded.path.unlink()
+    if kind in ("sqlite", "duckdb"):
+        connection = (sqlite3 if kind == "sqlite" else duckdb).connect(loaded.path)
+        connection.execute("CREATE TABLE experiments (a INTEGER)")
+        connection.close()
+    else:
+        loaded.path.write_bytes(
+            {"empty": b"", "text": b"a,b\n1,2\n", "cut off": content[:20_000]}[kind]
+        )
+    for call in (
+        loaded.list,
+        loaded.compact,
+        loaded.demo,
+        lambda: make_study().ingest(loaded, "x"),
+    ):
+        with refused(loaded, "damaged|not an arrayhouse warehouse"):
+            call()
+
+
+def test_check_finds_a_flipped_bit(loaded):
+    assert loaded.check()["status"].eq("ok").all()
+    (block,) = column(loaded, "SELECT max(block_id) FROM pragma_storage_info('_store.tiles')")
+    content = bytearray(loaded.path.read_bytes())
+    content[3 * 4096 + block * 262_144 + 100] ^= 1
+    loaded.path.write_bytes(content)
+    assert "failed" in set(loaded.check()["status"])
+    with refused(loaded, "damaged"):
+        loaded.values("study")
+
+
+@pytest.mark.parametrize(
+    ("tampering", "culprit"),
+    [
+        (
+            "UPDATE _store.tiles SET cells = [0.0::DOUBLE] || cells[2:] WHERE probe_index = 5",
+            "study: s00",
+        ),
+        ("DELETE FROM _store.tiles WHERE probe_index = 5", "study"),
+        ("DELETE FROM _store.gene_stats WHERE probe = 'p001_at'", "fit"),
+        ("DELETE FROM _store.runs", "gene_stats"),
+        ("DROP VIEW bands", "bands"),
+    ],
+)
+def test_check_finds_changes_made_behind_its_back(loaded, tampering, culprit):
+    with duckdb.connect(loaded.path) as stock:
+        stock.execute(tampering)
+    assert culprit in loaded.check()["at_fault"].dropna().item()
+
+
+def test_drop_takes_what_was_computed_from_it_and_compact_returns_the_space(loaded):
+    make_study(1, samples=400, prefix="t").ingest(loaded, "big")
+    loaded.fit("big", "~ group", "big_fit")
+    loaded.diagnose("big_fit", genes=True)
+    loaded.compare(["fit", "big_fit"], "both")
+    assert len(loaded.drop("big", dry_run=True)) == 4
+    assert len(loaded.list()) == 5
+    assert list(loaded.drop("big")["name"]) == ["big", "big_fit", "big_fit", "both"]
+    assert list(loaded.list()["name"]) == ["study", "fit"]
+    results, comments = loaded.show("fit"), "SELECT count(comment) FROM duckdb_columns()"
+    commented = column(loaded, comments)
+    loaded.path.chmod(0o600)
+    before, after = loaded.compact().iloc[0]
+    assert loaded.path.stat().st_size == after < before - 4_000_000
+    assert loaded.path.stat().st_mode & 0o777 == 0o600
+    assert loaded.show("fit").equals(results)
+    assert column(loaded, comments) == commented
+    assert loaded.check()["status"].eq("ok").all()
+
+
+def test_the_process_that_holds_the_file_is_named(loaded, monkeypatch):
+    monkeypatch.setenv("ARRAYHOUSE_WAIT", "0.2")
+    script = (
+        "import duckdb, sys; held = duckdb.connect(sys.argv[1], read_only=True); "
+        "print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script, loaded.path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as notebook:
+        notebook.stdout.readline()
+        assert len(loaded.list()) == 2
+        with refused(loaded, f"held open by .*PID {notebook.pid}"):
+            loaded.drop("fit")
+        notebook.communicate(b"\n")
+    with loaded.engine.connect(), refused(loaded, "another connection in this process"):
+        loaded.drop("fit")
+
+
+def test_writers_queue_from_the_very_first_command(warehouse, tmp_path):
+    make_study().write(tmp_path)
+
+    def ingest(name):
+        command = [
+            *COMMAND,
+            "ingest",
+            tmp_path / "matrix.tsv",
+            "--experiment",
+            name,
+            "--db",
+            warehouse.path,
+        ]
+        return subprocess.run(command, capture_output=True).returncode
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(ingest, ["a", "b", "c", "c"])) == [0, 0, 0, 1]
+    assert sorted(warehouse.list()["name"]) == ["a", "b", "c"]
+    assert warehouse.check()["status"].eq("ok").all()
+
+
+def test_threads_share_a_warehouse(loaded):
+    with ThreadPoolExecutor(4) as pool:
+        fits = list(pool.map(lambda n: loaded.fit("study", "~ group", f"f{n}"), range(4)))
+    assert [set(fit["run"]) for fit in fits] == [{f"f{n}"} for n in range(4)]
+
+
+def during_permutations(warehouse, action):
+    pending = [action]
+    return Warehouse(warehouse.path, progress=lambda *_: pending and pending.pop()())
+
+
+def test_a_run_whose_input_changed_meanwhile_is_stored_stale(loaded, tmp_path):
+    make_study(1, prefix="n").write(tmp_path)
+    append = [
+        *COMMAND,
+        "ingest",
+        tmp_path / "matrix.tsv",
+        "--experiment",
+        "study",
+        "--append",
+        "--db",
+        loaded.path,
+    ]
+    during_permutations(loaded, lambda: subprocess.run(append, check=True)).test("fit", "bands")
+    assert stale_runs(loaded) == ["bands", "fit"]
+
+
+def test_a_run_whose_input_was_dropped_meanwhile_is_not_stored(loaded):
+    with pytest.raises(Exception, match="fit was dropped meanwhile"):
+        during_permutations(loaded, lambda: loaded.drop("fit")).test("fit", "bands")
+    assert list(loaded.list()["name"]) == ["study"]

@@ -1,0 +1,303 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from tests.studies import human_genes, make_study
+from tests.support import column, refused, stale_runs
+
+
+def facts(frame):
+    return dict(frame.attrs["facts"])
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    arrays(
+        float,
+        st.tuples(st.integers(1, 6), st.integers(1, 70)),
+        elements=st.floats(-1e300, 1e300) | st.just(np.nan),
+    )
+)
+def test_values_come_back_exactly(loaded, values):
+    values[0, 0] = 1 / 3
+    frame = pd.DataFrame(values).rename(index="p{}".format, columns="0{}".format)
+    loaded.ingest(frame, "any", replace=True)
+    np.testing.assert_array_equal(loaded.values("any"), values)
+    cells = loaded.sql("SELECT * FROM expression WHERE experiment = 'any'")
+    wide = cells.pivot(index="probe", columns="sample", values="value")
+    np.testing.assert_array_equal(wide.loc[frame.index, frame.columns], values)
+    assert column(loaded, "SELECT count(*) FROM expression WHERE isnan(value)") == [0]
+
+
+def test_the_sheet_is_joined_by_id(loaded):
+    study = make_study()
+    study.ingest(loaded, "shuffled", samples=study.samples.iloc[::-1])
+    pd.testing.assert_frame_equal(loaded.samples("shuffled"), loaded.samples("study"))
+
+
+@pytest.mark.parametrize(
+    ("in_matrix", "in_sheet"),
+    [
+        ("0100{}", "100{}"),
+        ("X0100{}", "0100{}"),
+        ("GSM1{}.CEL.gz", "GSM1{}"),
+        ("GSM1{}_liver.CEL", "gsm1{}"),
+        ("a.{}", "a-{}"),
+    ],
+)
+def test_ids_in_another_spelling_match_and_say_so(loaded, caplog, in_matrix, in_sheet):
+    values = make_study(samples=4).values.set_axis([in_matrix.format(i) for i in range(4)], axis=1)
+    sheet = pd.DataFrame({"id": [in_sheet.format(i) for i in (3, 2, 1, 0)], "dose": [3, 2, 1, 0]})
+    loaded.ingest(values, "spelled", samples=sheet)
+    assert loaded.samples("spelled")["dose"].tolist() == [0, 1, 2, 3]
+    assert "spells differently" in caplog.text
+
+
+def test_the_id_may_be_in_any_column(loaded):
+    study = make_study()
+    sheet = study.samples.reset_index(names="array").set_index("patient", drop=True).reset_index()
+    study.ingest(loaded, "other", samples=sheet)
+    assert loaded.samples("other")["patient"].tolist() == study.samples["patient"].tolist()
+
+
+def test_unmatched_ids_are_listed_and_no_file_is_made(warehouse):
+    study = make_study()
+    with refused(warehouse, "sheet's t03 and the arrays' s03"):
+        study.ingest(warehouse, "x", samples=study.samples.rename(index={"s03": "t03"}))
+    with refused(warehouse, "several rows for s00"):
+        study.ingest(warehouse, "x", samples=study.samples.iloc[[0, *range(24)]])
+    with refused(warehouse, "No probe id"):
+        study.ingest(warehouse, "x", probes=study.probes.assign(probe="q" + study.probes["probe"]))
+    assert list(warehouse.path.parent.iterdir()) == []
+
+
+def test_an_ambiguous_spelling_is_not_guessed(loaded):
+    values = make_study(samples=2).values.set_axis(["01", "001"], axis=1)
+    with refused(loaded, "do not match"):
+        loaded.ingest(values, "x", samples=pd.DataFrame({"id": ["1", "2"], "g": ["a", "b"]}))
+
+
+def test_labels_by_position_must_match_in_number(loaded, tmp_path):
+    (tmp_path / "labels.cls").write_text("3 2 1\n# a b\na a b\n")
+    with refused(loaded, "3 labels by position, but there are 24"):
+        loaded.annotate("study", samples=tmp_path / "labels.cls")
+
+
+def test_names_are_taken_across_kinds(loaded):
+    with refused(loaded, "--replace or --append"):
+        make_study().ingest(loaded, "study")
+    with refused(loaded, "taken by a fit"):
+        make_study().ingest(loaded, "fit", replace=True)
+
+
+def test_the_scale_is_judged_once_and_can_be_declared(loaded):
+    linear = 2 ** make_study().values
+    assert loaded.ingest(linear, "linear")["scale"].item() == "linear"
+    assert loaded.ingest(linear / 1000, "small", scale="linear")["scale"].item() == "linear"
+    assert column(loaded, "SELECT scale FROM experiments WHERE experiment = 'study'") == ["log2"]
+
+
+def test_a_dry_run_describes_and_stores_nothing(warehouse):
+    described = make_study().ingest(warehouse, "x", dry_run=True)
+    assert "320 probes by 24 samples" in facts(described)["Shape"]
+    assert "map to 300 genes" in facts(described)["Genes"]
+    assert not warehouse.path.exists()
+
+
+def test_a_dry_run_leaves_an_existing_file_alone(loaded):
+    before = loaded.path.read_bytes()
+    make_study(1).ingest(loaded, "study", dry_run=True, replace=True)
+    assert loaded.path.read_bytes() == before
+
+
+def test_quality_figures_and_duplicates(loaded, caplog):
+    values = make_study().values
+    values["copy"], values["rounded"] = values["s03"], values["s05"].round(2)
+    values["noise"] = np.random.default_rng(0).normal(8, 1, len(values))
+    values.iloc[:7, 0] = np.nan
+    loaded.ingest(values, "x")
+    arrays = loaded.sql("FROM samples WHERE experiment = 'x'").set_index("sample")
+    assert arrays["duplicate_of"].dropna().to_dict() == {"copy": "s03", "rounded": "s05"}
+    assert "copy duplicates s03" in caplog.text
+    assert arrays["missing"].to_dict() == values.isna().sum().to_dict()
+    np.testing.assert_allclose(
+        arrays[["q1", "median", "p95"]].T, values.quantile([0.25, 0.5, 0.95])
+    )
+    for sample in ("s00", "noise"):
+        expected = values[sample].corr(values.drop(columns=sample).mean(axis=1))
+        assert arrays["correlation"][sample] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("key", ["gene_id", "symbol", "ensembl", "lower", "versioned"])
+def test_a_matrix_keyed_by_gene_needs_no_probe_map(loaded, key):
+    genes = human_genes().assign(
+        lower=lambda g: g["symbol"].str.lower(), versioned=lambda g: g["ensembl"] + ".7"
+    )
+    genes = genes[:40]
+    loaded.ingest(make_study().values[:40].set_axis(list(genes[key])), "x")
+    found = loaded.sql("SELECT probe, gene_id FROM probe_genes WHERE experiment = 'x'")
+    assert dict(found.values.tolist()) == dict(zip(genes[key], genes["gene_id"], strict=True))
+
+
+def test_dates_aliases_and_repeats_among_symbols(loaded, caplog):
+    names = ["TP53", "ABL1", "6-Sep", "HER2", "p38", "BCR", "BCR"]
+    loaded.ingest(make_study().values[:7].set_axis(names), "x")
+    symbols = column(loaded, "SELECT symbol FROM probe_genes WHERE experiment = 'x' ORDER BY 1")
+    assert symbols == ["ABL1", "BCR", "BCR", "ERBB2", "TP53"]  # p38 names several genes
+    assert "6-Sep (symbols that a spreadsheet turned into dates)" in caplog.text
+    assert len(loaded.values("x")) == 7
+
+
+@pytest.mark.parametrize(
+    "ids", [lambda: map(str, range(1, 41)), lambda: human_genes()["symbol"].str.capitalize()[:40]]
+)
+def test_row_numbers_and_mouse_symbols_are_not_taken_for_human_genes(loaded, ids):
+    loaded.ingest(make_study().values[:40].set_axis(list(ids())), "x")
+    assert column(loaded, "SELECT count(*) FROM probe_genes WHERE experiment = 'x'") == [0]
+
+
+def test_a_later_gene_table_annotates_earlier_experiments(loaded, tmp_path):
+    symbols = [f"Abc{index}" for index in range(320)]
+    study = make_study()
+    loaded.ingest(study.values.set_axis(symbols), "mouse", samples=study.samples)
+    loaded.fit("mouse", "~ group", "mouse_fit")
+    rows = [
+        f"{900000 + i}\t{symbol}\t{'11 B1.3' if i < 50 else '4 A1|odd'}"
+        for i, symbol in enumerate(symbols)
+    ]
+    (tmp_path / "genes.tsv").write_text("\n".join(["gene_id\tsymbol\tlocation", *rows]))
+    with refused(loaded, "give --organism"):
+        loaded.genes(tmp_path / "genes.tsv")
+    loaded.genes(tmp_path / "genes.tsv", organism="mouse")
+    assert stale_runs(loaded) == ["mouse_fit"]
+    loaded.refresh()
+    tested = loaded.test("mouse_fit", "t", sets="bands:leaves", permutations=0)
+    assert dict(tested[["set_name", "size"]].values.tolist()) == {"11qB1.3": 50, "4qA1": 270}
+    assert column(
+        loaded, "SELECT part FROM unreadable_locations WHERE organism = 'Mus musculus'"
+    ) == ["odd"]
+
+
+def test_cytobands_give_every_node_its_coordinates(loaded, tmp_path):
+    rows = [
+        "chr1\t0\t10\tp36.33\tgneg",
+        "chr1\t10\t25\tp36.32\tgpos25",
+        "chr1\t25\t90\tq21.1\tgneg",
+    ]
+    (tmp_path / "cytoBand.txt").write_text("\n".join(rows))
+    loaded.genes(tmp_path / "cytoBand.txt", organism="human")
+    spans = loaded.sql(
+        "SELECT band, start_bp, end_bp FROM bands WHERE band IN ('1', '1p36') ORDER BY 1"
+    )
+    assert spans.values.tolist() == [["1", 0, 90], ["1p36", 0, 25]]
+    assert stale_runs(loaded) == []
+
+
+def test_a_platform_is_stored_once_and_reused(loaded):
+    study = make_study()
+    study.ingest(loaded, "a", platform="chip")
+    study.ingest(loaded, "b", platform="chip")
+    study.ingest(loaded, "c", platform="chip", probes=None)
+    assert column(loaded, "SELECT count(*) FROM _store.probe_maps WHERE platform = 'chip'") == [1]
+    loaded.annotate("a", probes=study.probes[:10])
+    counts = column(
+        loaded, "SELECT count(*) FROM probe_genes GROUP BY experiment ORDER BY experiment"
+    )
+    assert counts == [10, 320, 320, 320]
+
+
+def test_annotating_makes_only_the_affected_runs_stale(loaded):
+    loaded.fit("study", "~ age", "by_age", where="stage <> 'I'")
+    loaded.test("fit", "bands", permutations=10)
+    sheet = make_study().samples
+    loaded.annotate("study", samples=sheet.assign(site="x"), probes=make_study().probes)
+    assert stale_runs(loaded) == []
+    loaded.annotate("study", samples=sheet[["stage"]][:1].assign(stage="II"))
+    assert stale_runs(loaded) == ["by_age"]
+    assert loaded.samples("study")["stage"].tolist() == ["II", *sheet["stage"][1:]]
+    loaded.annotate("study", probes=make_study().probes[1:])
+    assert stale_runs(loaded) == ["bands", "by_age", "fit"]
+    with refused(loaded, "run refresh first"):
+        loaded.test("fit", "again")
+
+
+def test_derived_variables(loaded):
+    loaded.annotate("study", derive=["old=CASE WHEN age >= 50 THEN 'yes' ELSE 'no' END"])
+    sheet = loaded.samples("study")
+    assert ((sheet["age"] >= 50) == (sheet["old"] == "yes")).all()
+    with refused(loaded, "would overwrite"):
+        loaded.annotate("study", derive={"Age": "1"})
+    with refused(loaded, "cannot be evaluated"):
+        loaded.annotate("study", derive={"x": "(SELECT count(*) FROM read_csv('anything.csv'))"})
+
+
+class TestAppend:
+    def test_it_equals_one_ingest_and_refresh_catches_up(self, loaded):
+        old, new = make_study(), make_study(1, samples=40, prefix="n")
+        new.samples.loc["n00", "group"] = "benign"  # sorts before the reference
+        loaded.annotate("study", derive={"decade": "age // 10"})
+        loaded.diagnose("fit")
+        loaded.test("fit", "bands", permutations=50)
+        loaded.ingest(new.values.iloc[::-1], "study", samples=new.samples, append=True)
+        whole = pd.concat([old.values, new.values], axis=1)
+        np.testing.assert_array_equal(loaded.values("study"), whole)
+        assert loaded.samples("study")["decade"].notna().all()
+        assert stale_runs(loaded) == ["bands", "fit"]
+
+        assert loaded.refresh()["status"].tolist() == ["done"] * 3
+        assert stale_runs(loaded) == []
+        assert column(loaded, "SELECT count(*) FROM sample_diagnostics") == [64]
+        loaded.ingest(
+            whole, "whole", samples=pd.concat([old.samples, new.samples]), probes=old.probes
+        )
+        direct = loaded.fit("whole", "~ group + sex", "direct", ref={"group": "normal"})
+        np.testing.assert_allclose(loaded.show("fit")["t"], direct["t"])
+        assert loaded.check()["status"].eq("ok").all()
+
+    def test_the_same_arrays_twice_change_nothing(self, loaded):
+        before = loaded.path.read_bytes()
+        loaded.ingest(make_study().values.iloc[::-1, :5], "study", append=True)
+        assert loaded.path.read_bytes() == before
+
+    def test_a_few_absent_probes_are_missing(self, loaded):
+        loaded.ingest(make_study(1, 2, "n").values[3:], "study", append=True)
+        assert loaded.values("study")["n01"].isna().sum() == 3
+        assert loaded.check()["status"].eq("ok").all()
+
+    @pytest.mark.parametrize(
+        ("change", "message"),
+        [
+            (lambda v: v.rename(columns={"n01": "s01"}), "already has the sample.*s01"),
+            (lambda v: v.rename(index={"p000_at": "other"}), "another platform.*other"),
+            (lambda v: v[:100], "another platform.*lacks 220"),
+            (lambda v: 2**v, "linear scale"),
+        ],
+    )
+    def test_refusals(self, loaded, change, message):
+        with refused(loaded, message):
+            loaded.ingest(change(make_study(1, 4, "n").values), "study", append=True)
+
+
+def test_replacing_keeps_annotation_and_runs(loaded):
+    before = loaded.show("fit")["t"]
+    loaded.ingest(make_study(5).values, "study", replace=True)
+    assert stale_runs(loaded) == ["fit"]
+    pd.testing.assert_series_equal(loaded.show("fit")["t"], before)
+    loaded.refresh()
+    after = loaded.show("fit")
+    assert after["symbol"].notna().all()
+    assert not np.allclose(after["t"], before)
+
+
+def test_a_run_that_cannot_be_refreshed_does_not_stop_the_rest(loaded):
+    loaded.fit("study", "~ age", "by_age")
+    study = make_study(5)
+    study.ingest(loaded, "study", samples=study.samples[["age"]], replace=True)
+    assert dict(loaded.refresh()[["name", "status"]].values.tolist()) == {
+        "fit": "failed",
+        "by_age": "done",
+    }
+    assert stale_runs(loaded) == ["fit"]
