@@ -170,3 +170,7 @@ def test_other_r_objects_are_read_if_they_are_a_labelled_table(r_files, save):
         read(r_files / "letters.rds")
     with refused("not a readable R file"):
         read(save((r_files / "matrix.rds").read_bytes()[:80]))
+    three_rows, many_rows = (count.to_bytes(4, signed=True) for count in (-3, -9_000_000))
+    content = gzip.decompress((r_files / "frame.rds").read_bytes())
+    with refused("not as long as its data frame"):
+        read(save(content.replace(three_rows, many_rows)))

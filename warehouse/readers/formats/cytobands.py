@@ -28,14 +28,15 @@ def read(text: Text) -> Cytobands:
         if len(named := names.positions(cells, _HEADER)) == len(_HEADER):
             order = named
             continue
-        is_title = not bands.starts and not _STAIN.search(line)
-        if is_title or not any(cells) or line.startswith("#") or names.is_summary(cells[0]):
+        if not any(cells) or line.startswith("#") or names.is_summary(cells[0]):
             continue
         chromosome, first, last, name, stain = (
             cells[at] if at < len(cells) else "" for at in order
         )
         start, end = _base_pair(first), _base_pair(last)
         if not chromosome or start is None or end is None or end < start:
+            if not bands.starts and not _STAIN.search(line):
+                continue  # a title
             raise text.fault("a band needs a chromosome, a start, a later end, a name and a stain")
         bands.chromosomes.append(chromosome.removeprefix("chr"))
         bands.starts.append(start)

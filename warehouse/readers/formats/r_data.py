@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
+from arrayhouse.warehouse.readers import limits
 from arrayhouse.warehouse.readers.formats.r_objects import RValue, parse
 from arrayhouse.warehouse.readers.geo_samples import commonest, geo_columns
 from arrayhouse.warehouse.readers.layouts import Layout, matrix_from_table
@@ -63,20 +64,20 @@ def _is_matrix(value: RValue) -> bool:
     return value.is_numeric and len(value.attribute("dim")) == 2
 
 
-def _row_names(frame: RValue) -> list[str]:
+def _table(source: str, frame: RValue) -> TypedTable:
     labels = frame.attribute("row.names")
     is_compact = len(labels) == 2 and not labels[0]  # R stores 1..n as NA and -n
-    return [str(row + 1) for row in range(abs(int(labels[1])))] if is_compact else labels
-
-
-def _table(source: str, frame: RValue) -> TypedTable:
-    rows = _row_names(frame)
-    columns = [TypedColumn("", lambda count: rows[:count])]
+    length = abs(int(labels[1])) if is_compact else len(labels)
+    limits.check_shape(source, length, 0)
+    rows = range(1, length + 1) if is_compact else labels
+    columns = [TypedColumn("", lambda count: list(map(str, rows[:count])))]
     for name, cells in frame.members():
         if cells.texts(1) and "dim" not in cells.attributes:
+            if cells.length != length:
+                raise ValueError(f"column '{name}' is not as long as its data frame")
             numbers = cells.numbers if cells.is_numeric else None
             columns.append(TypedColumn(name, cells.texts, numbers))
-    return TypedTable(source, "R data frame", columns, len(rows))
+    return TypedTable(source, "R data frame", columns, length)
 
 
 def _matrix(source: str, value: RValue, format: str) -> Matrix:

@@ -47,6 +47,11 @@ class RValue:
         return list(_pairs(self._parsed))
 
     @property
+    def length(self) -> int:
+        """The number of elements of a vector."""
+        return len(self._parsed.value)
+
+    @property
     def is_numeric(self) -> bool:
         """Whether this holds plain numbers, and not a factor or dates."""
         is_coded = not {"factor", "Date"}.isdisjoint(self.attribute("class"))
