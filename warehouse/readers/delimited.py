@@ -19,7 +19,7 @@ from arrayhouse.warehouse.readers.records import records, without_padding
 from arrayhouse.warehouse.readers.table import PREVIEW_ROWS, Rows, Table
 from arrayhouse.warehouse.readers.text import Block, Text
 
-_BLOCK_BYTES = 3 << 20
+_BLOCK_BYTES = 4 << 20
 _BLOCK_BYTES_PER_COLUMN = 6 << 10  # Arrow pays for every column of every block
 _MOST_BLOCK_BYTES = 48 << 20
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -71,23 +71,30 @@ class DelimitedTable(Table):
         types = {names[at]: pa.string() for at in request.texts}
         types |= {names[at]: pa.float64() for at in request.numbers}
         parsing = arrow_csv.ParseOptions(delimiter=self._separator)
-        converting = arrow_csv.ConvertOptions(
-            column_types=types,
-            include_columns=list(types),
-            null_values=sorted(MISSING_NUMBER),
-            decimal_point=request.reader.decimal,
-            check_utf8=False,
-        )
+        # Arrow indexes the spellings anew for each column of each block, so try a few first.
+        attempts = [
+            arrow_csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=spellings,
+                decimal_point=request.reader.decimal,
+                check_utf8=False,
+            )
+            for spellings in (["", "NA", "null"], sorted(MISSING_NUMBER))
+        ]
 
         def parse(block: Block) -> Rows | None:
+            data = pa.py_buffer(block.data)
             reading = arrow_csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(block.data) + 1
+                column_names=names, use_threads=False, block_size=len(data) + 1
             )
-            try:
-                table = arrow_csv.read_csv(pa.py_buffer(block.data), reading, parsing, converting)
-            except pa.ArrowInvalid:
-                return None
-            return self._regular_rows(table, block, request)
+            for converting in attempts:
+                try:
+                    table = arrow_csv.read_csv(data, reading, parsing, converting)
+                except pa.ArrowInvalid:
+                    continue
+                return self._regular_rows(table, block, request)
+            return None
 
         return parse
 
