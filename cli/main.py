@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from arrayhouse.cli import analysis, loading, querying, upkeep
+from arrayhouse.cli import analysis, drawing, loading, querying, upkeep
 from arrayhouse.cli.printing import printable
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.version import VERSION
@@ -26,6 +26,7 @@ for command in (
     *(analysis.batch, analysis.refresh),
     *(querying.sql, querying.list_, querying.show, querying.search, querying.similar),
     *(querying.sums, querying.export),
+    *(drawing.plot, drawing.report),
     *(upkeep.drop, upkeep.compact, upkeep.check),
 ):
     app.command(command.__name__.rstrip("_"))(command)

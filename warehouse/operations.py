@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.warehouse import requests
@@ -21,6 +21,9 @@ from arrayhouse.warehouse.requests import (
 )
 from arrayhouse.warehouse.storage.database import Database
 from arrayhouse.warehouse.summaries.summary import Summary, Table, only
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -367,6 +370,23 @@ class Operations(ABC, Generic[Result]):
         from arrayhouse.warehouse.summaries.searches import pick_sums
 
         return self._read(pick_sums, pick, sets, min_size)
+
+    @refusing
+    def plot(
+        self, run: str, figure: str, output: PathLike | None = None, **options: Any
+    ) -> "Figure":
+        """Draw a figure, and with `output` save it. The options are those of the command."""
+        from arrayhouse.warehouse.figures.catalog import plot
+        from arrayhouse.warehouse.figures.request import PlotRequest
+
+        return plot(self._database, PlotRequest.of(run, figure, options), output)
+
+    @refusing
+    def report(self, name: str | Sequence[str], output: PathLike) -> Path:
+        """Write one HTML page about an experiment or run, or several, and return its path."""
+        from arrayhouse.warehouse.reports.writing import write_report
+
+        return write_report(self._context, several(name), output)
 
     @refusing
     def export(self, dir: PathLike, *, run: str | None = None, replace: bool = False) -> Result:

@@ -7,6 +7,7 @@ from arrayhouse.warehouse.batch.plan import Step
 from arrayhouse.warehouse.bundled import all_study
 from arrayhouse.warehouse.context import Context
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
+from arrayhouse.warehouse.reports.demo_report import write_demo_report
 from arrayhouse.warehouse.requests import (
     CompareRequest,
     DiagnoseRequest,
@@ -24,12 +25,17 @@ from arrayhouse.warehouse.summaries.summary import Summary
 EXPERIMENT = "demo_all"
 _VIGNETTE = "BT LIKE 'B%' AND \"mol.biol\" IN ('NEG', 'BCR/ABL')"
 _SHOWN = ("demo_fit", "demo_phenotype", "demo_hyperdiploidy", "demo_pick", "demo_sex_bands")
+_REPORTED = ("demo_fit", "demo_pick", "demo_sex_genes")
 
 QUERIES = (
-    "SELECT symbol, estimate, t, q FROM gene_stats WHERE run = 'demo_fit' AND term = 'mol.biol' ORDER BY p LIMIT 5",
-    "SELECT set_name, tau, p_upper FROM set_stats WHERE run = 'demo_hyperdiploidy' AND p_upper < 0.01 ORDER BY tau DESC",
-    "SELECT rank, variable, p FROM omitted_variables WHERE run = 'demo_one_factor' ORDER BY rank LIMIT 5",
-    "SELECT symbol, effect, q, i2 FROM meta_gene_stats WHERE run = 'demo_sex_genes' ORDER BY p LIMIT 5",
+    "SELECT symbol, estimate, t, q FROM gene_stats WHERE run = 'demo_fit' AND term = 'mol.biol' "
+    "ORDER BY p LIMIT 5",
+    "SELECT set_name, tau, p_upper FROM set_stats WHERE run = 'demo_hyperdiploidy' "
+    "AND p_upper < 0.01 ORDER BY tau DESC",
+    "SELECT rank, variable, p FROM omitted_variables WHERE run = 'demo_one_factor' ORDER BY rank "
+    "LIMIT 5",
+    "SELECT symbol, effect, q, i2 FROM meta_gene_stats WHERE run = 'demo_sex_genes' ORDER BY p "
+    "LIMIT 5",
 )
 
 
@@ -102,7 +108,10 @@ def run_demo(context: Context) -> Summary:
         else f" --db {shlex.quote(context.database.name)}"
     )
     to_try = [f'arrayhouse sql "{query}"{db}' for query in QUERIES]
-    return Summary(contents, sections=sections, next_steps=[*to_try, f"arrayhouse search ABL1{db}"])
+    report = [("Report", str(write_demo_report(context, _REPORTED)))]
+    return Summary(
+        contents, report, sections=sections, next_steps=[*to_try, f"arrayhouse search ABL1{db}"]
+    )
 
 
 def _in_the_way(reason: str) -> ArrayhouseError:

@@ -1,0 +1,112 @@
+"""Writing a report: read its contents, draw its figures, and fill the page."""
+
+import base64
+import os
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+
+from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.warehouse.context import Context
+from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.figures.catalog import read_drawing
+from arrayhouse.warehouse.figures.pictures import compact_png, rendered
+from arrayhouse.warehouse.figures.request import PlotRequest
+from arrayhouse.warehouse.figures.sheet import Drawing
+from arrayhouse.warehouse.files import replacing
+from arrayhouse.warehouse.reports.chapter import Chapter, in_words
+from arrayhouse.warehouse.reports.contents import read_contents
+from arrayhouse.warehouse.storage.catalog import now
+from arrayhouse.warehouse.version import VERSION
+
+_PAGE = Path(__file__).parent / "page"
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    subtitle: str
+    caption: str
+    request: PlotRequest
+    size: tuple[int, int]
+    png: Future[bytes]
+
+    def command(self, output: str) -> str:
+        return replace(self.request, output=output).command
+
+    @property
+    def address(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png.result()).decode()
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """A chapter's figures, and why any are missing."""
+
+    pictures: list[Picture]
+    refusals: list[str]
+
+
+def write_report(
+    context: Context,
+    names: Sequence[str],
+    output: str | os.PathLike[str],
+    title: str | None = None,
+    generator: str = "arrayhouse",
+) -> Path:
+    if not names:
+        raise ArrayhouseError("Name an experiment or run to report on.")
+    if Path(output).suffix.lower() not in (".html", ".htm"):
+        raise ArrayhouseError(f"A report's file must end in .html, unlike '{output}'.")
+    names = list(dict.fromkeys(names))
+    with replacing(output, context.database) as draft, ThreadPoolExecutor(1) as compressor:
+        with context.database.reading() as session:
+            contents = read_contents(session, names)
+        galleries = []
+        for done, chapter in enumerate(contents.chapters):
+            context.progress("Drawing figures", done, len(contents.chapters))
+            galleries.append(_draw(context, chapter, compressor))
+        page = _template().render(
+            title=title or in_words(names),
+            generator=generator,
+            version=VERSION,
+            written=now(),
+            contents=contents,
+            galleries=galleries,
+        )
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return Path(output).expanduser()
+
+
+def _draw(context: Context, chapter: Chapter, compressor: ThreadPoolExecutor) -> Gallery:
+    """One chapter at a time, so that no more than one run's values are held."""
+    gallery = Gallery([], [])
+    drawings: list[tuple[PlotRequest, Drawing]] = []
+    with context.database.reading() as session:
+        for request in chapter.plots:
+            try:
+                drawings.append((request, read_drawing(session, request)))
+            except (ArrayhouseError, AnalysisError) as error:
+                gallery.refusals.append(f"No {request.figure} figure. {error}")
+    for request, drawing in drawings:
+        image = rendered(drawing.figure())
+        png = compressor.submit(compact_png, image)
+        gallery.pictures.append(
+            Picture(drawing.title, drawing.subtitle, drawing.caption, request, image.size, png)
+        )
+    return gallery
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_PAGE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"in_words": in_words, "thousands": "{:,}".format}
+    return environment.get_template("report.html")
