@@ -1,11 +1,10 @@
 """Figures that describe whole arrays: their distribution, their scale, and copies among them."""
 
-import hashlib
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import xxhash
 
 from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.analytics.parallel import row_blocks, run_row_blocks
@@ -38,7 +37,7 @@ class ArrayQuality:
 def array_quality(values: Floats, probes: Sequence[str]) -> ArrayQuality:
     """Describe each column. Its checksum does not depend on the order of the rows."""
     order = sorted(range(len(probes)), key=probes.__getitem__)
-    ids = hashlib.sha256("\n".join(probes[row] for row in order).encode(errors="replace"))
+    ids = xxhash.xxh3_128("\n".join(probes[row] for row in order).encode(errors="replace"))
     rows = np.array(order)
     arrays = values.shape[1]
     quantiles = np.full((arrays, len(QUANTILES)), np.nan)
@@ -75,7 +74,7 @@ def array_quality(values: Floats, probes: Sequence[str]) -> ArrayQuality:
 
 def sketch_rows(probes: Sequence[str]) -> list[int]:
     """Up to 1,000 rows in order of probe id, chosen by a hash so that experiments agree on them."""
-    hashes = np.array([zlib.crc32(probe.encode(errors="replace")) for probe in probes])
+    hashes = np.array([xxhash.xxh32_intdigest(probe.encode(errors="replace")) for probe in probes])
     limit = np.sort(hashes)[:SKETCH_PROBES][-1]
     return sorted(np.flatnonzero(hashes <= limit).tolist(), key=probes.__getitem__)
 

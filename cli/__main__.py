@@ -1,3 +1,3 @@
-from arrayhouse.cli.main import main
+from arrayhouse.cli.main import program
 
-main()
+program()

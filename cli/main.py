@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and failures as one sentence."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -72,3 +73,12 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
     finally:
         logger.removeHandler(_NOTES)
+
+
+def program() -> None:
+    """`main` as a process of its own, which makes many objects but hardly any cycles."""
+    gc.set_threshold(500_000)
+    try:
+        main()
+    finally:
+        gc.freeze()  # spares the exit a last collection

@@ -14,19 +14,20 @@ from arrayhouse.schema.views import public_views
 MIGRATIONS: Mapping[int, Sequence[str]] = {}
 
 
-def creation(release: str) -> list[str]:
-    dialect = Dialect()
-    tables = [
-        str(CreateTable(table).compile(dialect=dialect)) for table in metadata.tables.values()
-    ]
-    return [f"CREATE SCHEMA {STORE}", *tables, *_views(), _stamp(FORMAT_VERSION, release)]
+def creation() -> str:
+    compiled = (CreateTable(table).compile(dialect=Dialect()) for table in metadata.tables.values())
+    tables = [" ".join(str(table).split()) for table in compiled]
+    heading = "-- Written by `make generated` from the declarations in this folder.\n"
+    return heading + _script([f"CREATE SCHEMA {STORE}", *tables, *_views()])
 
 
-def migration(version: int, release: str) -> list[str]:
-    statements: list[str] = []
-    for older in range(version, FORMAT_VERSION):
-        statements += [*MIGRATIONS[older], _stamp(older + 1, release)]
-    return statements + _views()
+def migration(version: int) -> str:
+    steps = [step for older in range(version, FORMAT_VERSION) for step in MIGRATIONS[older]]
+    return _script(steps + _views())
+
+
+def _script(statements: list[str]) -> str:
+    return "".join(f"{statement};\n" for statement in statements)
 
 
 def _views() -> list[str]:
@@ -39,10 +40,6 @@ def _views() -> list[str]:
             for column, _ in view.columns
         ]
     return statements
-
-
-def _stamp(version: int, release: str) -> str:
-    return f"INSERT INTO {STORE}.file_format VALUES ({version}, {_literal(release)})"
 
 
 def _literal(text: str) -> str:

@@ -1,6 +1,11 @@
 """What a warehouse file is, without the cost of importing its tables."""
 
+from pathlib import Path
+
 FORMAT_VERSION = 1
+
+# `definition.creation()` compiled ahead, as importing SQLAlchemy would slow a first ingest.
+CREATION_SCRIPT = Path(__file__).with_name("creation.sql")
 
 # The schema behind the public views. No one names a file this, which would make names ambiguous.
 STORE = "_store"

@@ -151,7 +151,8 @@ def test_probe_maps(cli, warehouse, entry):
         f"SELECT count({counted}), count({counted}) FILTER (given_symbol IS NOT NULL) "
         "FROM _store.probe_map_rows"
     ).iloc[0]
-    assert (rows, rows - named) == (int(entry["rows"]), int(entry["missing"]))
+    repeated = 1 if entry["format"] == "GSEA chip" else 0  # its row for 75749_at stands twice
+    assert (rows + repeated, rows - named) == (int(entry["rows"]), int(entry["missing"]))
 
 
 @pytest.mark.parametrize("entry", listed(*GENES))

@@ -31,6 +31,8 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _without_ending, _as_r_spel
 
 def align_sheet(sheet: SampleSheet, samples: Sequence[str]) -> dict[str, dict[str, str | None]]:
     """Each variable's value by sample, for the samples that the sheet has a row for."""
+    for text in sheet.notes:
+        note(text)
     if sheet.ids is None:
         _require_length(sheet, samples)
         return {name: dict(zip(samples, v, strict=True)) for name, v in sheet.variables.items()}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import repeat, zip_longest
 
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
@@ -54,9 +55,10 @@ def make_probe_map(
     columns = [texts[kinds[kind]] if kind in kinds else repeat("") for kind in _HEADERS]
     rows: dict[tuple[str | None, ...], None] = {}
     with_genes = set()
+    genes_in = cache(lambda *cells: list(_genes(*cells)))  # a gene's probes repeat its cells
     for probe, *cells in zip(probes, *columns, strict=False):
         if probe:
-            genes = list(_genes(*cells))
+            genes = genes_in(*cells)
             if genes:
                 with_genes.add(probe)
             for gene in genes or [(None, None, None, None)]:

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import duckdb
 
-from arrayhouse.schema.format import FORMAT_VERSION
+from arrayhouse.schema.format import CREATION_SCRIPT, FORMAT_VERSION
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.storage.session import Session, cause_of, connect, literal
 from arrayhouse.warehouse.version import VERSION
 
 DEFAULT_FILE = "arrayhouse.duckdb"
 DEFAULT_WAIT = 10.0
+# Small row groups let one experiment be written on all cores, without rewriting its neighbour's.
+WRITE_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 16384"
 
 _HOLDER = re.compile(r"held in (.*?\(PID \d+\))")
 _FILE_FAULTS = (
@@ -140,8 +142,9 @@ class Database:
         from arrayhouse.schema.definition import migration
 
         with closing(self.open()) as connection, _transaction(session := Session(connection)):
-            for statement in migration(self._version(session), VERSION):
-                session.execute(statement)
+            if (version := self._version(session)) < FORMAT_VERSION:
+                session.execute(migration(version))
+                session.insert("file_format", version=FORMAT_VERSION, written_by=VERSION)
 
     def _create(self) -> bool:
         """Put a blank warehouse in place, whole or not at all. False if another writer did."""
@@ -193,7 +196,7 @@ def attach(
     connection: duckdb.DuckDBPyConnection, path: Path | str, *, read_only: bool = False
 ) -> None:
     # Under a fixed alias, the file's own name can never clash with a schema's.
-    options = "TYPE duckdb" + (", READ_ONLY" if read_only else "")
+    options = "TYPE duckdb, READ_ONLY" if read_only else WRITE_OPTIONS
     connection.execute(f"ATTACH {literal(path)} AS warehouse ({options})")
     connection.execute("USE warehouse")
 
@@ -211,13 +214,13 @@ def _transaction(session: Session, *, commit: bool = True) -> Iterator[None]:
 
 
 def _blank(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
-    from arrayhouse.schema.definition import creation
     from arrayhouse.warehouse.loading.gene_tables import load_bundled_genes
 
     connection = connect()
     attach(connection, path)
     with _transaction(session := Session(connection)):
-        session.execute(";".join(creation(VERSION)))
+        session.execute(CREATION_SCRIPT.read_text(encoding="utf-8"))
+        session.insert("file_format", version=FORMAT_VERSION, written_by=VERSION)
         load_bundled_genes(session)
     return connection
 

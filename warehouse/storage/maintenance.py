@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from arrayhouse.warehouse.storage.catalog import dependents, find_experiment, find_run, kind_of
-from arrayhouse.warehouse.storage.database import Database
+from arrayhouse.warehouse.storage.database import WRITE_OPTIONS, Database
 from arrayhouse.warehouse.storage.session import Session, identifier, literal
 
 
@@ -46,7 +46,7 @@ def compact(database: Database) -> tuple[int, int]:
                 before = database.path.stat().st_size
                 for path in leftovers:
                     path.unlink(missing_ok=True)
-                connection.execute(f"ATTACH {literal(draft)} AS fresh (TYPE duckdb)")
+                connection.execute(f"ATTACH {literal(draft)} AS fresh ({WRITE_OPTIONS})")
                 shutil.copymode(database.path, draft)
                 connection.execute("COPY FROM DATABASE warehouse TO fresh")
                 _copy_comments(Session(connection))

@@ -16,7 +16,7 @@ from arrayhouse.warehouse.storage.arrow import to_floats, to_table
 from arrayhouse.warehouse.storage.catalog import Experiment
 from arrayhouse.warehouse.storage.session import Session
 
-TILE_WIDTH = 32
+TILE_WIDTH = 64
 _CELLS_PER_INSERT = 1 << 25
 _BATCH_ROWS = 8192
 
