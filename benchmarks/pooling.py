@@ -1,12 +1,11 @@
 """Pooling genes over studies against a loop over metafor, which needs R and r-cran-metafor."""
 
-import subprocess
-import timeit
-
 import numpy as np
 
 from arrayhouse.analytics.arrays import Floats
 from arrayhouse.analytics.meta import leave_one_out, pool
+from benchmarks.measuring import best_of
+from benchmarks.peers import rscript
 
 GENES = 20_000
 
@@ -32,14 +31,7 @@ def _simulate(studies: int) -> tuple[Floats, Floats]:
 def _metafor_seconds(call: str, g: Floats, variance: Floats, sample: int) -> float:
     """The time for all the genes, scaled up from a sample of them."""
     lines = [" ".join(map(str, row)) for row in np.hstack([g, variance])[:sample]]
-    finished = subprocess.run(
-        ["Rscript", "-e", _R_LOOP % call],
-        input="\n".join(lines) + "\n",
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return float(finished.stdout) * len(g)
+    return rscript(_R_LOOP % call, stdin="\n".join(lines) + "\n") * len(g)
 
 
 def measure() -> list[tuple[str, str, float, float]]:
@@ -49,13 +41,13 @@ def measure() -> list[tuple[str, str, float, float]]:
         (
             f"Pool {GENES:,} genes over 20 studies by REML",
             "metafor rma, scaled from 300 genes",
-            min(timeit.repeat(lambda: pool(*few), number=1, repeat=3)),
+            best_of(lambda: pool(*few), 3),
             _metafor_seconds("fit(row)", *few, sample=300),
         ),
         (
             f"Leave one out, {GENES:,} genes over 100 studies",
             "metafor leave1out, scaled from 3 genes",
-            timeit.timeit(lambda: leave_one_out(*many), number=1),
+            best_of(lambda: leave_one_out(*many)),
             _metafor_seconds("leave1out(fit(row))", *many, sample=3),
         ),
     ]

@@ -1,15 +1,15 @@
-"""Times the file readers against GEOquery and pandas: `python -m benchmarks.readers`."""
+"""Times the file readers against GEOquery and pandas."""
 
 import gzip
-import subprocess
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from arrayhouse.warehouse.readers.matrices import read_matrices
+from benchmarks.measuring import best_of
+from benchmarks.peers import rscript
 
 PROBES = 54_675
 REPEATS = 2
@@ -17,9 +17,8 @@ REPEATS = 2
 # R times itself, so that starting it and loading the package are not held against it.
 GEOQUERY = """
 suppressMessages(library(GEOquery))
-arguments <- commandArgs(TRUE)
-read <- function() suppressMessages(getGEO(filename = arguments[1], getGPL = FALSE))
-cat(min(replicate(as.integer(arguments[2]), system.time(read())[["elapsed"]])))
+read <- function() suppressMessages(getGEO(filename = "%s", getGPL = FALSE))
+cat(min(replicate(%d, system.time(read())[["elapsed"]])))
 """
 
 
@@ -39,29 +38,18 @@ def measure() -> list[tuple[str, str, float, float]]:
     return results
 
 
-def _best_of(work: Callable[[], object]) -> float:
-    def seconds() -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return min(seconds() for _ in range(REPEATS))
-
-
 def _ours(path: Path) -> float:
-    return _best_of(lambda: read_matrices([path]))
+    return best_of(lambda: read_matrices([path]), REPEATS)
 
 
 def _pandas(path: Path) -> float:
     import pandas as pd
 
-    return _best_of(lambda: pd.read_csv(path, sep="\t", index_col=0))
+    return best_of(lambda: pd.read_csv(path, sep="\t", index_col=0), REPEATS)
 
 
 def _geoquery(path: Path) -> float:
-    command = ["Rscript", "-e", GEOQUERY.strip().replace("\n", "; "), str(path), str(REPEATS)]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return float(done.stdout.split()[-1])
+    return rscript(GEOQUERY % (path.name, REPEATS), folder=path.parent)
 
 
 def _write(path: Path, lines: Iterator[str]) -> None:
@@ -120,8 +108,3 @@ def _family(arrays: int) -> Iterator[str]:
         yield from ("!sample_table_begin", "ID_REF\tVALUE\tABS_CALL")
         yield from (f"{probe}_at\t{cell}\tP" for probe, cell in enumerate(cells))
         yield "!sample_table_end"
-
-
-if __name__ == "__main__":
-    for work, peer, ours, theirs in measure():
-        print(f"{work}: {ours:.2f} s, {peer} {theirs:.2f} s ({theirs / ours:.1f} times)")
