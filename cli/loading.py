@@ -21,7 +21,7 @@ def demo(db: o.Db = None) -> None:
 
 
 def ingest(
-    files: Annotated[list[str], o.argument("Files of arrays, or a GEO accession.", "FILE...")],
+    files: Annotated[list[str], o.argument("Files of arrays, or a GEO accession.", "FILE")],
     experiment: Annotated[str, o.option("Name for the experiment.", "NAME")],
     samples: Samples = None,
     probes: Probes = None,
@@ -81,7 +81,7 @@ def genes(
 def sets(
     name: Annotated[str, o.option("Name for the collection.", "COLLECTION")],
     file: Annotated[
-        str | None, o.argument("GMT, GMX, or two columns: set and gene.", "[FILE]")
+        str | None, o.argument("GMT, GMX, or two columns: set and gene.", "FILE")
     ] = None,
     organism: o.Organism = None,
     from_pick: Annotated[

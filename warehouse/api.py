@@ -98,7 +98,8 @@ class Warehouse(Operations["DataFrame"]):
                 frame = session.connection.execute(result.sql, result.parameters).df()
         else:
             frame = pd.DataFrame(list(result.rows), columns=list(result.columns))
-        frame.attrs["facts"] = summary.facts
-        for warning in filter(None, [*summary.warnings, summary.failure]):
+        parts = [summary, *summary.sections]
+        frame.attrs["facts"] = [fact for part in parts for fact in part.facts]
+        for warning in [text for part in parts for text in (*part.warnings, part.failure) if text]:
             note(warning)
         return frame

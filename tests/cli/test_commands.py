@@ -2,11 +2,13 @@ import inspect
 import json
 import re
 import shlex
+from dataclasses import fields
 
 import pytest
 
 from arrayhouse.cli.main import app
 from arrayhouse.warehouse import Warehouse
+from arrayhouse.warehouse.figures.request import PlotRequest
 from tests.studies import make_study
 from tests.support import column
 
@@ -15,7 +17,8 @@ from tests.support import column
 def test_each_command_is_a_method_with_the_same_names_and_defaults(command):
     own = inspect.signature(command.callback).parameters
     method = inspect.signature(getattr(Warehouse, command.name)).parameters
-    assert own.keys() - {"db", "yes"} <= method.keys()
+    passed_on = {each.name for each in fields(PlotRequest)} if "options" in method else set()
+    assert own.keys() - {"db", "yes"} <= method.keys() | passed_on
     for name in own.keys() & method.keys():
         assert own[name].default in (method[name].default, inspect.Parameter.empty)
 

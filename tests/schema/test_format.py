@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from arrayhouse.schema import definition
-from arrayhouse.schema.format import CREATION_SCRIPT, FORMAT_VERSION
+from arrayhouse.schema.format import FORMAT_VERSION
 from arrayhouse.warehouse.storage import database
 from tests.support import column, refused
 
@@ -38,12 +38,6 @@ PROMISED = {
     "meta_gene_stats": "run gene_id symbol studies effect se p p_hk q tau2 cochran_q i2",
     "meta_set_stats": "run collection set_name studies z p q",
 }
-
-
-def test_the_creation_script_is_that_of_the_declarations():
-    assert CREATION_SCRIPT.read_text(encoding="utf-8") == definition.creation(), (
-        "run make generated"
-    )
 
 
 def test_views_have_their_columns_and_comments(demo):

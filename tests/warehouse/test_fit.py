@@ -191,6 +191,12 @@ def test_untidy_variables_are_refused(loaded):
     assert set(loaded.fit("study", "~ sex", "fine")["level"].dropna()) == {"M"}
 
 
+def test_where_takes_names_as_a_formula_does(loaded):
+    loaded.annotate("study", derive={"mol.biol": "group || ' group'", "my age": "age"})
+    where = "group = 'normal' AND mol.biol = 'normal group' AND `my age` > 1.5"
+    assert set(loaded.fit("study", "~ sex", "f", where=where)["samples"]) == {12}
+
+
 def test_a_mistyped_level_in_where_is_pointed_out(loaded, caplog):
     loaded.fit("study", "~ group", "f", where="stage IN ('I', 'II', 'lll')")
     assert "no sample has stage 'lll'" in caplog.text

@@ -159,6 +159,12 @@ def test_row_numbers_and_mouse_symbols_are_not_taken_for_human_genes(loaded, ids
     assert column(loaded, "SELECT count(*) FROM probe_genes WHERE experiment = 'x'") == [0]
 
 
+def test_an_accession_in_place_of_a_symbol_is_no_gene(loaded):
+    symbols = ["TP53", "NEWGENE1", "AI123456", "--Control"]
+    loaded.annotate("study", probes=make_study().probes[["probe"]][:4].assign(symbol=symbols))
+    assert column(loaded, "SELECT gene_id FROM probe_genes ORDER BY 1") == ["7157", "NEWGENE1"]
+
+
 def test_a_later_gene_table_annotates_earlier_experiments(loaded, tmp_path):
     symbols = [f"Abc{index}" for index in range(320)]
     study = make_study()

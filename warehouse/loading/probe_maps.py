@@ -1,5 +1,6 @@
 """Probe maps: stored once, shared between experiments, and resolved against the gene tables."""
 
+import re
 from dataclasses import replace
 
 from arrayhouse.warehouse.context import note
@@ -20,6 +21,8 @@ from arrayhouse.warehouse.storage.session import Session
 # Row numbers and many chips' probe ids are whole numbers too, and most small ones are Entrez ids.
 _SHARE_OF_NUMBERS = 0.8
 _SHARE_OF_NAMES = 0.2
+# GEO puts a sequence accession or a control's label where it knows no symbol.
+_NO_SYMBOL = re.compile(r"[A-Z]{1,2}_?\d{5,}|--.*")
 
 
 def link_genes(session: Session, experiment: Experiment, given: ProbeMap | None = None) -> None:
@@ -99,7 +102,8 @@ def _stored_for_platform(session: Session, experiment: Experiment) -> int | None
     map_id: int | None = session.value(
         """SELECT map_id FROM _store.probe_maps JOIN _store.probe_map_rows r USING (map_id)
         WHERE upper(platform) = upper($1) AND coalesce(organism = $2::VARCHAR, true)
-            AND r.probe IN (SELECT probe FROM _store.probes WHERE experiment_id = $3)
+            AND gene_id IS NOT NULL AND r.probe IN (SELECT probe FROM _store.probes
+            WHERE experiment_id = $3)
         GROUP BY map_id ORDER BY count(DISTINCT r.probe) DESC, map_id DESC LIMIT 1""",
         experiment.platform,
         experiment.organism,
@@ -192,15 +196,16 @@ def _resolve(names: tuple[str | None, ...], known: dict[str, Gene], implicit: bo
         if name in known:
             return known[name]
     # A map says that this is a gene, even if the table lacks it; a bare probe id does not.
-    return Gene(usable[0], symbol) if usable and not implicit else None
+    unlisted = [name for name in usable if not implicit and not _NO_SYMBOL.fullmatch(name)]
+    return Gene(unlisted[0], symbol) if unlisted else None
 
 
 def _record_revisions(session: Session, name: str) -> None:
     # A sum of digests does not depend on the order of the rows, so it needs no sort.
     genes, locations = session.rows(
         """WITH own AS (SELECT * FROM probe_genes WHERE experiment = $1)
-        SELECT (SELECT sum(md5_number(concat_ws(chr(9), probe, gene_id, symbol)) >> 64) FROM own),
-               (SELECT sum(md5_number(concat_ws(chr(9), gene_id, location)) >> 64)
+        SELECT (SELECT sum(md5_number_lower(concat_ws(chr(9), probe, gene_id, symbol))) FROM own),
+               (SELECT sum(md5_number_lower(concat_ws(chr(9), gene_id, location)))
                 FROM gene_locations SEMI JOIN own USING (gene_id)
                 WHERE organism IS NOT DISTINCT FROM (
                     SELECT organism FROM _store.experiments WHERE experiment = $1))""",

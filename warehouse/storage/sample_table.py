@@ -20,6 +20,7 @@ from arrayhouse.warehouse.storage.session import Record, Session, cause_of, conn
 
 # A leading zero marks an id (patient 035), not a quantity.
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_WORD = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?!\d)[\w.]+(?![\w.]|\s*\()""")
 _WHOLE = re.compile(r"[+-]?\d{1,18}")
 
 
@@ -63,21 +64,30 @@ class SampleTable:
             self._declare(session)
             session.execute("SET enable_external_access = false")
             try:
-                tree = _parse(session, expression)
-                rows = session.rows(
-                    f"SELECT sample, CAST(({expression}\n) AS {as_type}) FROM samples"
-                )
+                try:
+                    tree, rows = _select(session, expression, as_type)
+                except (duckdb.ParserException, duckdb.BinderException):
+                    tree, rows = _select(session, self._with_quoted_names(expression), as_type)
             except duckdb.Error as error:
                 raise self._unusable(origin, error) from error
-        if sorted(sample for sample, _ in rows) != sorted(self.samples):
+        if len(rows) != len(self.samples) or {row[0] for row in rows} != set(self.samples):
             raise ArrayhouseError(f"{origin} must give one value for each sample.")
         nodes = list(_nodes(tree))
         named = {self.spelling(name) for node in nodes if (name := _column_name(node))}
         everything = any(node.get("class") in ("STAR", "SUBQUERY") for node in nodes)
         self._note_absent_levels(nodes, origin)
-        values = dict(rows)
+        values = {row[0]: row[-1] for row in rows}
         read = [name for name in self.variables if everything or name in named]
         return [values[sample] for sample in self.samples], read
+
+    def _with_quoted_names(self, expression: str) -> str:
+        """Quote the variables that SQL takes for something else, such as group or mol.biol."""
+
+        def quoted(word: re.Match[str]) -> str:
+            name = self.spelling(word[0].strip("`"))
+            return identifier(name) if name else word[0]
+
+        return _WORD.sub(quoted, expression)
 
     def _declare(self, session: Session) -> None:
         typed = ["sample"]
@@ -93,7 +103,7 @@ class SampleTable:
         cause = cause_of(error).split(" Candidate")[0].rstrip("!.")
         return ArrayhouseError(
             f"{origin} cannot be evaluated ({cause}); it is SQL, with 'single quotes' around "
-            f'values and "double quotes" around names such as "mol.biol", over sample'
+            f'values and "double quotes" around names with spaces or symbols, over sample'
             f"{', ' + listing(self.variables, 30) if self.variables else ''}."
         )
 
@@ -123,13 +133,14 @@ class SampleTable:
                 )
 
 
-def _parse(session: Session, expression: str) -> Any:
-    """The syntax tree of `expression`, which must be one expression and nothing else."""
-    duckdb.SQLExpression(expression)
-    query = f"SELECT ({expression}\n)"
+def _select(session: Session, expression: str, as_type: str) -> tuple[Any, list[tuple[Any, ...]]]:
+    """The syntax tree and the values of `expression`, which must be nothing but one expression."""
+    query = f"SELECT sample, CAST(({expression}\n) AS {as_type}) FROM samples"
     if len(session.connection.extract_statements(query)) != 1:
         raise duckdb.ParserException("it holds several statements")
-    return json.loads(session.value("SELECT json_serialize_sql(?::VARCHAR)", query))
+    duckdb.SQLExpression(expression)
+    tree = json.loads(session.value("SELECT json_serialize_sql(?::VARCHAR)", query))
+    return tree, session.rows(query)
 
 
 def _nodes(tree: Any) -> Iterator[Record]:

@@ -18,13 +18,16 @@ _LONGEST_LEVEL = 40
 
 def describe_experiments(session: Session, names: Sequence[str]) -> Summary:
     query = "SELECT * FROM experiments WHERE list_contains(?, experiment) ORDER BY experiment"
-    summary = Summary(table_of(session, "", query, list(names)))
-    for name in names:
-        experiment = find_experiment(session, name)
-        summary.facts.extend(_facts(session, experiment))
-        summary.warnings.extend(_warnings(session, experiment))
-        summary.tables.append(_variables(session, experiment))
-    return summary
+    result = table_of(session, "", query, list(names))
+    if len(names) > 1:
+        return Summary(result, sections=[describe_experiments(session, [name]) for name in names])
+    experiment = find_experiment(session, names[0])
+    return Summary(
+        result,
+        facts=_facts(session, experiment),
+        warnings=_warnings(session, experiment),
+        tables=[_variables(session, experiment)],
+    )
 
 
 def _facts(session: Session, experiment: Experiment) -> list[tuple[str, str]]:
@@ -35,7 +38,7 @@ def _facts(session: Session, experiment: Experiment) -> list[tuple[str, str]]:
         FROM _store.samples WHERE experiment_id = $1""",
         experiment.experiment_id,
     )[0]
-    span = "" if low is None else f", values from {low:.4g} to {high:.6g}"
+    span = "" if low is None else f", values from {low:.6g} to {high:.6g}"
     return [
         ("Experiment", experiment.name),
         (
@@ -99,17 +102,24 @@ def _variables(session: Session, experiment: Experiment) -> Table:
         GROUP BY position, variable, is_numeric ORDER BY position""",
         experiment.experiment_id,
     ):
-        short = [
-            text if len(text) <= _LONGEST_LEVEL else text[: _LONGEST_LEVEL - 3] + "..."
-            for text in levels or ()
-        ]
-        values = [f"{text} ({count})" for text, count in zip(short, counts or (), strict=True)]
-        most = 3 if len(values) > 12 or sum(map(len, values)) > 130 else 12
-        text = f"{low:g} to {high:g}" if numeric and len(values) > 6 else listing(values, most)
+        counted_levels = list(zip(levels or (), counts or (), strict=True))
+        text = f"{low:g} to {high:g}" if numeric and len(levels) > 6 else _levels(counted_levels)
         rows.append((variable, "numeric" if numeric else "categorical", missing, text))
     return Table(
         f"Sample variables of {experiment.name}", ("variable", "type", "missing", "values"), rows
     )
+
+
+def _levels(counts: list[tuple[str, int]]) -> str:
+    """All the levels if they are few or short, else the commonest."""
+    whole = len(counts) <= 6 or (len(counts) <= 12 and sum(len(text) for text, _ in counts) < 100)
+    if not whole:
+        counts.sort(key=lambda each: -each[1])
+    shown = (
+        f"{text if len(text) <= _LONGEST_LEVEL else text[: _LONGEST_LEVEL - 3] + '...'} ({count})"
+        for text, count in counts
+    )
+    return listing(shown, 12 if whole else 3)
 
 
 def _warnings(session: Session, experiment: Experiment) -> list[str]:
