@@ -4,7 +4,7 @@ EXTRAS ?= test
 BIN := $(VENV)/bin
 FOLDERS := schema analytics warehouse cli
 
-.PHONY: demo test lint types
+.PHONY: demo test lint types generated
 
 demo: $(VENV)/.installed
 	$(BIN)/arrayhouse demo
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-lint types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	MYPYPATH=build/types $(BIN)/mypy -p arrayhouse
+
+generated: $(VENV)/.installed
+	$(BIN)/python docs/make_reference.py
 
 # mypy needs the folders laid out as they install.
 types:
