@@ -52,7 +52,7 @@ def plot(
 
 
 def report(
-    name: Annotated[list[str], o.argument("An experiment or run; or several.", "NAME...")],
+    name: Annotated[list[str], o.argument("An experiment or run; or several.", "NAME")],
     output: Annotated[str, o.option("The .html file to write.", "FILE")],
     db: o.Db = None,
 ) -> None:

@@ -18,7 +18,7 @@ BOX_QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975)
 BOX_MEANING = "Boxes span the quartiles, and whiskers the central 95%."
 FLAG_KEY = Key("flagged", UP, "v")
 _LEFT, _RIGHT = 0.9, 0.2
-_ODD_NAME, _LONGEST_ODD_NAME = 7.0, 0.9
+_ODD_NAME, _LONGEST_ODD_NAME = 7.0, 1.1
 
 
 def box_figures(values: Floats) -> Floats:

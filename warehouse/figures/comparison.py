@@ -8,12 +8,17 @@ from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.figures import heatmap, marks
 from arrayhouse.warehouse.figures.palette import DIVERGING, DOWN, INK, MUTED, UP
 from arrayhouse.warehouse.figures.sheet import MARGIN, WIDTH, Drawing, Key, Sheet
-from arrayhouse.warehouse.figures.subject import Subject, axis_label, find_name, nothing_to_draw
+from arrayhouse.warehouse.figures.subject import (
+    Subject,
+    axis_label,
+    find_name,
+    nothing_to_draw,
+)
 from arrayhouse.warehouse.requests import restore
 from arrayhouse.warehouse.runs import comparison
 from arrayhouse.warehouse.storage.catalog import find_run
 from arrayhouse.warehouse.storage.session import Record
-from arrayhouse.warehouse.summaries.summary import counted, direction
+from arrayhouse.warehouse.summaries.summary import counted
 
 _Z_95 = 1.959964
 _MOST_NUMBERED = 12
@@ -66,9 +71,9 @@ def forest(subject: Subject) -> Drawing:
             sheet.text(MARGIN + 0.4, height / 2, label, rotation=90, ha="center", va="center")
         for index, (_, level) in enumerate(sheet.place_of(axes, 0, y)):
             if names.fits or index == y[-1]:
-                interval = f" ({low[index]:.2f} to {high[index]:.2f})" * of_genes
+                interval = f" ({low[index]:z.2f} to {high[index]:z.2f})" * of_genes
                 size = max(names.size, marks.SMALLEST_TYPE)
-                text = f"{x[index]:.2f}{interval}".replace("-", "\N{MINUS SIGN}")
+                text = f"{x[index]:z.2f}{interval}".replace("-", "\N{MINUS SIGN}")
                 sheet.text(WIDTH - MARGIN, level, text, size, ha="right")
 
     spread = f", I² = {pooled['i2']:.0%}" if pooled.get("i2") is not None else ""
@@ -149,7 +154,7 @@ def concordance(subject: Subject) -> Drawing:
         ).draw(sheet, tree, tree)
         for (row, column), value in np.ndenumerate(shown if len(shown) <= _MOST_NUMBERED else []):
             ((x, y),) = sheet.place_of(axes, [column], [row])
-            text = "none" if np.isnan(value) else f"{value:.2f}"
+            text = "none" if np.isnan(value) else f"{value:z.2f}"
             sheet.text(x, y, text, color="white" if abs(value) > 0.55 else INK, ha="center")
         sheet.color_bar(DIVERGING, -1, 1, "Pearson correlation of the studies' scores")
 
@@ -178,7 +183,7 @@ def versus(subject: Subject) -> Drawing:
             "choose others with --study",
         )
     first, second = (
-        f"{measure} in {name} ({direction(studies[name])}{', reversed' * studies[name]['flipped']})"
+        axis_label(f"{measure} in {name}{', reversed' * studies[name]['flipped']}", studies[name])
         for name in pair
     )
     top = subject.request.top or marks.NAMED_POINTS

@@ -1,14 +1,13 @@
 """Figures of an experiment's arrays, from the summaries that ingest stored."""
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter
 
 from arrayhouse.analytics.arrays import Floats
 from arrayhouse.warehouse.figures import heatmap
 from arrayhouse.warehouse.figures.boxes import ArrayColumns, departure
-from arrayhouse.warehouse.figures.marks import largest, name_points, points
+from arrayhouse.warehouse.figures.marks import largest, name_points, plain_log_ticks, points
 from arrayhouse.warehouse.figures.palette import SEQUENTIAL
-from arrayhouse.warehouse.figures.sheet import Drawing, Sheet, number
+from arrayhouse.warehouse.figures.sheet import Drawing, Sheet
 from arrayhouse.warehouse.figures.subject import Subject, nothing_to_draw
 from arrayhouse.warehouse.storage.arrays import read_sketches
 from arrayhouse.warehouse.summaries.summary import counted
@@ -26,18 +25,18 @@ def distributions(subject: Subject) -> Drawing:
     if np.isnan(figures).all():
         raise nothing_to_draw("these arrays have no values", "choose others")
     groups, is_linear = subject.groups(samples), subject.experiment.scale == "linear"
+    is_positive = np.nanmin(figures) > 0
 
     def draw(sheet: Sheet) -> None:
         label = "Value (linear, on a log axis)" if is_linear else "Value (log2)"
         columns = ArrayColumns(sheet, samples, groups, label)
-        if is_linear:
-            if np.nanmin(figures) > 0:
-                columns.axes.set_yscale("log")
-            else:
-                columns.axes.set_yscale("symlog", linthresh=10)
-            columns.axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: number(y)))
-            columns.axes.minorticks_off()
+        if is_linear and is_positive:
+            columns.axes.set_yscale("log")
+        elif is_linear:
+            columns.axes.set_yscale("symlog", linthresh=10)
         columns.boxes(figures)
+        if is_linear:
+            plain_log_ticks(columns.axes.yaxis)
         columns.name(figures[:, 4], departure(figures[:, 2]))
 
     return Drawing(

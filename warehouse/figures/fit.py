@@ -1,29 +1,33 @@
 """Figures of a fit's statistics per probe."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from arrayhouse.analytics.arrays import Booleans
+from arrayhouse.analytics.arrays import Booleans, Floats
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.figures import marks
 from arrayhouse.warehouse.figures.boxes import box_figures, draw_boxes
 from arrayhouse.warehouse.figures.fitted_values import members_of, probe_of
 from arrayhouse.warehouse.figures.groups import group
+from arrayhouse.warehouse.figures.lettering import shortened
 from arrayhouse.warehouse.figures.palette import DOWN, FAINT, INK, MUTED, PLAIN, SKY, UP
-from arrayhouse.warehouse.figures.sheet import WIDTH, Drawing, Key, Sheet, number
+from arrayhouse.warehouse.figures.sheet import SMALL, WIDTH, Drawing, Key, Sheet, number
 from arrayhouse.warehouse.figures.subject import (
     GENE_NAME,
     Subject,
     axis_label,
+    effect_text,
     nothing_to_draw,
     sides,
 )
+from arrayhouse.warehouse.readers.model import Column
 from arrayhouse.warehouse.runs.stored_fit import open_fit
 from arrayhouse.warehouse.storage.catalog import find_run, kinds
 from arrayhouse.warehouse.storage.sample_table import as_number, is_numeric
 from arrayhouse.warehouse.summaries.runs import OF_EFFECT, SIGNIFICANCE
-from arrayhouse.warehouse.summaries.summary import counted, direction
+from arrayhouse.warehouse.summaries.summary import counted
 
 _FEWEST_FOR_A_BOX = 5
 _SMALLEST_P = 1e-300
@@ -44,7 +48,7 @@ def volcano(subject: Subject) -> Drawing:
         marks.name_strongest(sheet, axes, x, y, found["name"], named, up | down)
 
     return Drawing(
-        f"Effect and evidence for {direction(subject.effect)}",
+        f"Effect and evidence for {effect_text(subject.effect)}",
         _basis(subject, len(x)),
         "Each point is a probe. The farther from the centre, the larger the effect; the higher, "
         f"the stronger the evidence. Coloured probes have a false discovery rate below "
@@ -68,7 +72,7 @@ def pvalues(subject: Subject) -> Drawing:
         axes.set(xlim=(0, 1), ylim=(0, None))
 
     return Drawing(
-        f"P-values for {direction(subject.effect)}",
+        f"P-values for {effect_text(subject.effect)}",
         _basis(subject, len(p)),
         "Real effects make a peak at the left above a level floor. A slope or a hump elsewhere "
         "suggests that the model leaves out something that matters.",
@@ -82,14 +86,14 @@ def mean_difference(subject: Subject) -> Drawing:
     found = _statistics(subject)
     x, y = found["average"], found["estimate"]
     up, down = _significant(found)
-    title, keys = f"Effect against mean expression for {direction(subject.effect)}", []
+    title, keys = f"Effect against mean expression for {effect_text(subject.effect)}", []
     inside = None
     if given := subject.one_set:
         fit = open_fit(subject.session, subject.name)
         members = members_of(subject, fit, given)
         inside = np.isin(found["probe"], [fit.genes.probes[row] for row in members.rows])
         up, down = inside & (y > 0), inside & (y <= 0)
-        title = f"The genes of {members.name}, for {direction(subject.effect)}"
+        title = f"The genes of {members.name}, for {effect_text(subject.effect)}"
         keys = _direction_keys(subject, up, down, "outside the set", "")
     named = _named(subject, found, inside)
 
@@ -149,18 +153,18 @@ def gene(subject: Subject) -> Drawing:
     else:
         columns = [cells(name) for name in variables] or [["all arrays"] * len(samples)]
         joined = [", ".join(c or "missing" for c in each) for each in zip(*columns, strict=True)]
-        order = factors[variables[0]].levels if variables and variables[0] in factors else ()
-        draw = _by_group(list(joined), order or sorted(set(joined)), y, label)
+        order = factors[variables[0]].levels[:1] if variables and variables[0] in factors else ()
+        draw = _by_group(list(joined), order, y, label)
     return Drawing(
         f"{title} by {' and '.join(variables)}" if variables else title,
-        f"{subject.name}, {direction(subject.effect)}: {verdict}.",
+        f"{subject.name}, {effect_text(subject.effect)}: {verdict}.",
         "Each point is one array's value, before any adjustment for the model's other terms.",
         draw,
         height=3.4,
     )
 
 
-def _along(x: Any, y: Any, variable: str, label: str) -> Any:
+def _along(x: Floats, y: Floats, variable: str, label: str) -> Callable[[Sheet], None]:
     def draw(sheet: Sheet) -> None:
         axes = sheet.plot(variable, label)
         marks.points(axes, x, y, DOWN, 5 if len(x) < 200 else 3)
@@ -172,15 +176,21 @@ def _along(x: Any, y: Any, variable: str, label: str) -> Any:
     return draw
 
 
-def _by_group(cells: list[str | None], order: Any, y: Any, label: str) -> Any:
+def _by_group(
+    cells: Column, order: Sequence[str], y: Floats, label: str
+) -> Callable[[Sheet], None]:
     groups = group("", cells, order)
     parts = [y[(groups.codes == code) & ~np.isnan(y)] for code in range(len(groups.levels))]
 
     def draw(sheet: Sheet) -> None:
         side = max(0.0, (WIDTH - 1.2 - 2.0 * len(parts)) / 2)
-        texts = [f"{level} ({len(part)})" for level, part in zip(groups.levels, parts, strict=True)]
         pitch = (WIDTH - 1.2 - 2 * side) / len(parts)
-        names = marks.NameAxis(texts, pitch * len(parts), max(1.1, 0.9 * pitch))
+        room = max(1.4, 0.9 * pitch)
+        texts = [
+            f"{shortened(level, SMALL, room - 0.4)} ({len(part)})"
+            for level, part in zip(groups.labels, parts, strict=True)
+        ]
+        names = marks.NameAxis(texts, pitch * len(parts), room)
         bottom = names.margin_below + 0.12
         axes = sheet.plot("", label, left=0.9 + side, right=0.3 + side, bottom=bottom)
         for x, (part, color) in enumerate(zip(parts, groups.level_colors, strict=True)):
@@ -251,7 +261,7 @@ def _statistics(subject: Subject) -> dict[str, Any]:
     )
     if not len(found["p"]):
         raise nothing_to_draw(
-            f"no probe of '{subject.name}' has a p-value for {direction(subject.effect)}",
+            f"no probe of '{subject.name}' has a p-value for {effect_text(subject.effect)}",
             "the status column of gene_stats says why",
         )
     return found
@@ -263,9 +273,12 @@ def _significant(found: dict[str, Any]) -> tuple[Booleans, Booleans]:
 
 
 def _named(subject: Subject, found: dict[str, Any], among: Booleans | None = None) -> Any:
-    """The probe of --gene, then the strongest."""
+    """The probe of --gene, then the strongest, and by default a few of each direction."""
     asked: Any = np.flatnonzero(found["probe"] == probe_of(subject)) if subject.request.gene else []
     strongest = marks.largest(np.abs(found["t"]), subject.request.top or marks.NAMED_POINTS, among)
+    if among is None and not subject.request.top:
+        each_way = [marks.largest(np.abs(found["t"]), 3, way) for way in _significant(found)]
+        strongest = np.concatenate([strongest, *each_way])
     return np.array(list(dict.fromkeys([*asked, *strongest])), np.int64)
 
 
@@ -294,6 +307,8 @@ def _estimate_label(subject: Subject) -> str:
     effect, unit = subject.effect, _unit(subject)
     if effect["term"] == "Intercept":
         return f"Intercept ({unit})"
+    if ":" in effect["term"]:
+        return axis_label(f"Interaction coefficient in {unit}s", effect)
     if effect["level"] is None:
         return f"Change in {unit} per unit of {effect['term']}"
     return axis_label("log2 fold change" if unit == "log2 value" else f"Change in {unit}", effect)

@@ -28,7 +28,9 @@ def members_of(subject: Subject, fit: StoredFit, given: str) -> Members:
     genes = fit.rows(subject.session, "is_representative AND status = 'ok'")
     sets = load_sets(subject.session, fit, genes, collection_of(collection or "bands"), 1)
     name = find_name(f"set with genes of '{subject.name}' named", given, sets.names)
-    return Members(name, genes[sets.membership[[sets.names.index(name)]].indices])
+    is_chromosome = sets.collection == "bands" and not set(name) & set("pq")
+    label = f"chromosome {name}" if is_chromosome else name
+    return Members(label, genes[sets.membership[[sets.names.index(name)]].indices])
 
 
 def probe_of(subject: Subject) -> str:

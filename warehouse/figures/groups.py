@@ -1,11 +1,13 @@
 """Samples grouped and coloured by a variable."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from arrayhouse.analytics.arrays import Integers
+from arrayhouse.warehouse.figures.lettering import distinctive
 from arrayhouse.warehouse.figures.palette import ABSENT, GROUPS, MUTED, SKY
 from arrayhouse.warehouse.figures.sheet import Key, number
 from arrayhouse.warehouse.readers.model import Column
@@ -29,6 +31,11 @@ class Groups:
         return [self.level_colors[code] for code in self.codes]
 
     @property
+    def labels(self) -> list[str]:
+        known = len(self.levels) - (self.level_colors[-1] == ABSENT)
+        return [*distinctive(self.levels[:known]), *self.levels[known:]]
+
+    @property
     def order(self) -> Integers:
         return np.argsort(self.codes, kind="stable")
 
@@ -39,7 +46,7 @@ class Groups:
         counts = np.bincount(self.codes, minlength=len(self.levels))
         keys = [
             Key(f"{level} ({count:,})", color)
-            for level, color, count in zip(self.levels, self.level_colors, counts, strict=True)
+            for level, color, count in zip(self.labels, self.level_colors, counts, strict=True)
             if color != MUTED
         ]
         if rare := self.level_colors.count(MUTED):
@@ -53,7 +60,7 @@ def ungrouped(count: int) -> Groups:
 
 def group(variable: str, cells: Column, order: Sequence[str] = (), first_color: int = 0) -> Groups:
     """Levels in `order` and then sorted; a measurement is cut at its quartiles."""
-    present = sorted({cell for cell in cells if cell}, key=lambda cell: (cell.casefold(), cell))
+    present = sorted({cell for cell in cells if cell}, key=_natural)
     if is_numeric(cells):
         present.sort(key=float)
         if len(present) > _MOST_NUMBERS_AS_LEVELS and not order:
@@ -65,6 +72,11 @@ def group(variable: str, cells: Column, order: Sequence[str] = (), first_color: 
     return _coded(
         variable, cells, levels, [next(hues) if x in commonest else MUTED for x in levels]
     )
+
+
+def _natural(level: str) -> tuple[str, str]:
+    """A key that puts 5 minutes before 10 minutes."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold()), level
 
 
 def _ranges(cells: Column) -> tuple[Column, list[str]]:

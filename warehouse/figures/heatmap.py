@@ -16,7 +16,6 @@ from arrayhouse.warehouse.figures.palette import DIVERGING, MUTED
 from arrayhouse.warehouse.figures.sheet import COLOR_BAR_HEIGHT, MARGIN, WIDTH, Sheet
 
 MOST_COLUMNS = 2000  # more than a figure has pixels, and clustering takes their square
-SCALED_LIMIT = 3.0
 _TREE, _BAR, _BAR_NAME = 0.45, 0.13, 7.0
 
 
@@ -91,7 +90,17 @@ class Heatmap:
     right: float = WIDTH - MARGIN
     top: float = 0.1
     colors: Colormap = field(default_factory=lambda: DIVERGING)
-    limits: tuple[float, float] = (-SCALED_LIMIT, SCALED_LIMIT)
+    limits: tuple[float, float] | None = None
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        """Scaled rows reach about 3, unless they are too short for that."""
+        reach = 3.0 if self.values.shape[1] > 12 else 2.0
+        return self.limits or (-reach, reach)
+
+    def color_bar(self, sheet: Sheet, label: str) -> None:
+        low, high = self._limits
+        sheet.color_bar(self.colors, low, high, label)
 
     def draw(
         self, sheet: Sheet, across: Tree | None = None, down: Tree | None = None
@@ -99,7 +108,7 @@ class Heatmap:
         """The axes, and the values as they lie there."""
         across = across or cluster(correlations(self.values.T))
         down = down or cluster(correlations(self.values))
-        left, top = self.left + _TREE, self.top + _TREE + _BAR * len(self.bars) + 0.03
+        left, top = self.left + _TREE, self.top + _TREE + _BAR * len(self.bars) + 0.06
         rows = NameAxis(_taken(self.rows, down.order), sheet.height - top - 1.3, 2.2)
         bar_names = widest((bar.variable for bar in self.bars), _BAR_NAME, 0.9) + 0.05
         right = self.right - max(rows.margin, bar_names, 0.2)
@@ -109,8 +118,8 @@ class Heatmap:
         bottom = sheet.height - below
         rows = NameAxis(rows.names, bottom - top, rows.margin - 0.1) if rows.fits else rows
         shown = self.values[np.ix_(down.order, across.order)]
-        low, high = self.limits
-        blend = "antialiased" if max(shown.shape) > 600 else "nearest"
+        low, high = self._limits
+        blend = "antialiased" if len(shown) > 700 or shown.shape[1] > 1000 else "nearest"
         axes.imshow(shown, self.colors, aspect="auto", interpolation=blend, vmin=low, vmax=high)
         axes.set_ylim(len(shown) - 0.5, -0.5)
         axes.set_axis_off()

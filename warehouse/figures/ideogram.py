@@ -20,10 +20,9 @@ from arrayhouse.warehouse.figures.sheet import (
     Sheet,
     number,
 )
-from arrayhouse.warehouse.figures.subject import Subject, nothing_to_draw, sides
+from arrayhouse.warehouse.figures.subject import Subject, effect_text, nothing_to_draw, sides
 from arrayhouse.warehouse.storage.session import Record
 from arrayhouse.warehouse.summaries.runs import SIGNIFICANCE
-from arrayhouse.warehouse.summaries.summary import direction
 
 _PER_ROW = 12
 _LONGEST, _SHORTEST, _THICKNESS = 2.9, 0.16, 0.15
@@ -102,7 +101,7 @@ def ideogram(subject: Subject) -> Drawing:
         naming += f"The top {len(named)} are named in grey."
     lengths_are = "to scale" if karyotype.to_scale else "in cytogenetic order, not to scale"
     return Drawing(
-        f"Chromosome bands for {direction(subject.effect)}",
+        f"Chromosome bands for {effect_text(subject.effect)}",
         f"{basis_of(subject)} {naming} Bands are {lengths_are}.",
         "Each band is coloured by tau, the summed evidence of its genes. A run of one colour "
         "along a chromosome can mean that a stretch of it was gained or lost.",

@@ -1,8 +1,10 @@
 """Any text made fit to draw: in fonts that have its letters, and no wider than its place."""
 
+import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import takewhile
 
 from matplotlib.font_manager import findfont, fontManager
 from matplotlib.ft2font import FT2Font
@@ -11,6 +13,7 @@ from arrayhouse.warehouse.context import note
 
 FAMILY = "DejaVu Sans"  # ships with matplotlib, so figures look the same everywhere
 POINTS_PER_INCH = 72
+_LONG_NAME = 30
 
 
 @cache
@@ -86,6 +89,25 @@ def shortened(text: str, size: float, inches: float) -> str:
         kept -= 1
         short = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
     return short
+
+
+def distinctive(names: Sequence[str]) -> list[str]:
+    """Long names without the words that all of them start or end with, as GEO's often do."""
+    if len(set(names)) < 2 or max(map(len, names)) <= _LONG_NAME:
+        return list(names)
+    words = [re.findall(r"[^ _]*[ _]|[^ _]+", name) for name in names]
+    spare = min(map(len, words)) - 1
+
+    def shared(step: int) -> int:
+        columns = zip(*(each[::step] for each in words), strict=False)
+        return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+
+    first = min(shared(1), spare)
+    last = min(shared(-1), spare - first)
+    return [
+        "…" * (first > 0) + "".join(each[first : len(each) - last]).rstrip(" _") + "…" * (last > 0)
+        for each in words
+    ]
 
 
 def wrapped(text: str, size: float, inches: float, most_lines: int = 2) -> list[str]:

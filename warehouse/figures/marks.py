@@ -5,12 +5,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, SymmetricalLogLocator
 from numpy.typing import ArrayLike
 
 from arrayhouse.analytics.arrays import Booleans, Floats
-from arrayhouse.warehouse.figures.lettering import POINTS_PER_INCH, shortened, widest, width_of
+from arrayhouse.warehouse.figures.lettering import (
+    POINTS_PER_INCH,
+    distinctive,
+    shortened,
+    widest,
+    width_of,
+)
 from arrayhouse.warehouse.figures.palette import DOWN, INK, MUTED, PLAIN, UP
-from arrayhouse.warehouse.figures.sheet import SMALL, Sheet
+from arrayhouse.warehouse.figures.sheet import SMALL, Sheet, number
 
 SMALLEST_TYPE = 5.5
 SQUARE_HEIGHT = 5.2
@@ -18,7 +26,7 @@ NAMED_POINTS = 12
 _MOST_VECTOR_POINTS = 3000
 _POINT_NAME = 7.5
 _DIRECTIONS = ((1, 0), (-1, 0), (0, -1), (1, -1), (-1, -1), (1, 1), (-1, 1), (0, 1))
-_WAYS, _GAPS = np.tile(_DIRECTIONS, (3, 1)), np.repeat([0.04, 0.13, 0.25], len(_DIRECTIONS))
+_WAYS, _GAPS = np.tile(_DIRECTIONS, (3, 1)), np.repeat([0.055, 0.14, 0.25], len(_DIRECTIONS))
 _HALO = {"facecolor": "white", "alpha": 0.65, "linewidth": 0, "pad": 0.4}
 
 
@@ -112,10 +120,12 @@ class NameAxis:
     """Names of evenly spaced rows or columns: all of them if they fit, and otherwise none."""
 
     def __init__(self, names: Sequence[str], length: float, depth: float = 1.1) -> None:
-        self.names = names
+        self.names = self._full_names = names
         pitch = length / max(len(names), 1)
         self.size = min(SMALL, 0.98 * pitch * POINTS_PER_INCH)
         self.fits = self.size >= SMALLEST_TYPE
+        if self.fits and widest(names, self.size, np.inf) > depth:
+            self.names = names = distinctive(names)
         self._depth = widest(names, self.size, depth) if self.fits else 0.0
         self._level = self._depth < 0.92 * pitch
         self._pitch = pitch
@@ -131,7 +141,7 @@ class NameAxis:
 
     def below(self, sheet: Sheet, axes: Axes, stressed: Sequence[str] = ()) -> None:
         left, _, right, bottom = sheet.box_of(axes)
-        for share, name, style in self._each(stressed, self._pitch if self._level else 0):
+        for share, name, style in self._each(stressed, 0.92 * self._pitch * self._level):
             x = left + share * (right - left)
             turn = 0 if self._level else 90
             sheet.text(x, bottom + 0.06, name, ha="center", va="top", rotation=turn, **style)
@@ -147,7 +157,7 @@ class NameAxis:
             (
                 (index + 0.5) / len(self.names),
                 shortened(name, self.size, max(room, self._depth)),
-                {"size": self.size, "color": UP if name in stressed else INK},
+                {"size": self.size, "color": UP if self._full_names[index] in stressed else INK},
             )
             for index, name in enumerate(self.names if self.fits else ())
         ]
@@ -185,4 +195,19 @@ def square_plot(sheet: Sheet, x_label: str, y_label: str) -> Axes:
 
 def correlation_text(x: Floats, y: Floats) -> str:
     varied = len(x) > 2 and np.ptp(x) > 0 and np.ptp(y) > 0
-    return f"correlation {np.corrcoef(x, y)[0, 1]:.2f}" if varied else "no correlation is defined"
+    return f"correlation {np.corrcoef(x, y)[0, 1]:z.2f}" if varied else "no correlation is defined"
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
+    if low <= 0:
+        axis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=10))
+    elif high / low < 3:
+        axis.set_major_locator(MaxNLocator(6))
+    else:
+        steps = (
+            (1, 1.5, 2, 3, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 3000 else (1,)
+        )
+        axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+    axis.minorticks_off()

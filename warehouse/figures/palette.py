@@ -14,5 +14,5 @@ DIVERGING = LinearSegmentedColormap.from_list(
     "effect", ["#004A75", DOWN, "#8CC4E6", "#FFFFFF", "#F2B27F", UP, "#8F3A00"]
 ).with_extremes(bad=PLAIN)
 SEQUENTIAL = LinearSegmentedColormap.from_list(
-    "amount", ["#FFFFFF", "#CFE6F5", SKY, DOWN, "#00344F"]
+    "amount", ["#EDF5FB", "#BBDDF2", SKY, DOWN, "#00344F"]
 ).with_extremes(bad=PLAIN)

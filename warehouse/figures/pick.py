@@ -4,19 +4,18 @@ import json
 from typing import Any
 
 import numpy as np
-from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from arrayhouse.analytics.arrays import Floats
 from arrayhouse.analytics.picking.mixture import mixture_curves
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.figures import heatmap, marks
-from arrayhouse.warehouse.figures.palette import DIVERGING, DOWN, GREEN, INK, MUTED, PLAIN, UP
-from arrayhouse.warehouse.figures.sheet import WIDTH, Drawing, Key, Sheet, number
+from arrayhouse.warehouse.figures.palette import DOWN, GREEN, INK, MUTED, PLAIN, UP
+from arrayhouse.warehouse.figures.sheet import WIDTH, Drawing, Key, Sheet
 from arrayhouse.warehouse.figures.subject import (
     GENE_NAME,
     Subject,
     axis_label,
+    effect_text,
     find_name,
     nothing_to_draw,
     sides,
@@ -26,7 +25,7 @@ from arrayhouse.warehouse.storage.arrays import read_probes
 from arrayhouse.warehouse.storage.catalog import find_run
 from arrayhouse.warehouse.storage.session import Record
 from arrayhouse.warehouse.storage.tiles import read_values
-from arrayhouse.warehouse.summaries.summary import counted, direction
+from arrayhouse.warehouse.summaries.summary import counted
 
 _PICKED_ROWS, _MOST_PICKED_ROWS = 50, 3000
 _STEPS, _FEWEST_IN_A_STEP = 30, 15
@@ -47,7 +46,9 @@ def difference(subject: Subject) -> Drawing:
 
     def draw(sheet: Sheet) -> None:
         of = "exp of the mean normal score" if given["transform"] != "log" else "geometric mean"
-        axes = sheet.plot(f"Average intensity ({of})", axis_label("Fold change", contrast))
+        axes = sheet.plot(
+            f"Average intensity ({of})", f"Fold change ({effect_text(contrast, ratio=True)})"
+        )
         axes.set(xscale="log", yscale="log")
         x = np.exp(np.clip(average, -300, 300))
         marks.cloud(axes, x, fold, up, down)
@@ -61,13 +62,13 @@ def difference(subject: Subject) -> Drawing:
                 limit = found["center"] + (_typical(average, gap) if own_limits else gap)
                 limit = np.clip(limit * to_log_fold, -2 * reach, 2 * reach)
                 axes.plot(x, np.exp(limit), color=INK, linewidth=0.9, linestyle="--")
-        _plain_log_ticks(axes.xaxis)
-        _plain_log_ticks(axes.yaxis)
+        marks.plain_log_ticks(axes.xaxis)
+        marks.plain_log_ticks(axes.yaxis)
         marks.name_strongest(sheet, axes, x, fold, found["name"], named, up | down)
 
     lower, higher = sides(contrast)
     return Drawing(
-        f"Picked probes for {direction(contrast)}",
+        f"Picked probes for {effect_text(contrast)}",
         f"{_basis(subject, found)}; {contrast['picked']:,} picked.",
         "Faint probes are noisier, so they must change more to be picked. "
         + (
@@ -107,11 +108,12 @@ def density(subject: Subject) -> Drawing:
         axes.set(xlim=(-reach, reach), ylim=(-0.02, 1.02))
 
     return Drawing(
-        f"Changed and unchanged probes for {direction(contrast)}",
+        f"Changed and unchanged probes for {effect_text(contrast)}",
         f"{_basis(subject, found)}; about {curves.changed_fraction:.1%} changed"
         f"{f'; {beyond:,} lie beyond the axis' if beyond else ''}.",
         "The density of all scores splits into what unchanged probes would give and the excess "
-        "over that. The excess's share at a score is the probability that such a probe changed.",
+        "over that. The excess's share at a score is the probability that such a probe changed. "
+        "An excess near zero shows only that the null curve fits imperfectly.",
         draw,
         [Key("all probes", INK, "-"), Key("unchanged", MUTED, "--"), Key("changed", GREEN)],
         height=3.2,
@@ -187,9 +189,9 @@ def picked_heatmap(subject: Subject) -> Drawing:
     def draw(sheet: Sheet) -> None:
         # Centring an array would remove the signal when most of the probes moved the same way.
         across = heatmap.cluster(heatmap.cosines(np.nan_to_num(values.T)))
-        heatmap.Heatmap(values, names, samples, bars, "probes").draw(sheet, across)
-        label = "Expression, scaled by row (orange: above the probe's mean)"
-        sheet.color_bar(DIVERGING, -heatmap.SCALED_LIMIT, heatmap.SCALED_LIMIT, label)
+        picture = heatmap.Heatmap(values, names, samples, bars, "probes")
+        picture.draw(sheet, across)
+        picture.color_bar(sheet, "Expression, scaled by row (orange: above the probe's mean)")
 
     share = f"the top {len(shown):,} of " if len(shown) < len(picked) else ""
     return Drawing(
@@ -239,16 +241,3 @@ def _typical(x: Floats, y: Floats) -> Floats:
     steps = [step for step in steps if len(step) >= _FEWEST_IN_A_STEP] or [np.arange(len(x))]
     knots, medians = ([float(np.median(each[step])) for step in steps] for each in (x, y))
     return np.interp(x, knots, medians)
-
-
-def _plain_log_ticks(axis: Axis) -> None:
-    low, high = axis.get_view_interval()
-    if high / low < 3:
-        axis.set_major_locator(MaxNLocator(6))
-    else:
-        steps = (
-            (1, 1.5, 2, 3, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 3000 else (1,)
-        )
-        axis.set_major_locator(LogLocator(subs=steps, numticks=12))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-    axis.minorticks_off()

@@ -10,7 +10,7 @@ from arrayhouse.warehouse.figures import heatmap, marks
 from arrayhouse.warehouse.figures.boxes import BOX_MEANING, FLAG_KEY, ArrayColumns, box_figures
 from arrayhouse.warehouse.figures.diagnostics import diagnosis_of, no_residuals, per_sample
 from arrayhouse.warehouse.figures.groups import Groups
-from arrayhouse.warehouse.figures.palette import DIVERGING, PLAIN, SKY, UP
+from arrayhouse.warehouse.figures.palette import PLAIN, SKY, UP
 from arrayhouse.warehouse.figures.sheet import MARGIN, WIDTH, Drawing, Key, Sheet
 from arrayhouse.warehouse.figures.subject import Subject, find_name
 from arrayhouse.warehouse.requests import DiagnoseRequest, collection_of
@@ -44,8 +44,9 @@ def residual_heatmap(subject: Subject) -> Drawing:
 
     def draw(sheet: Sheet) -> None:
         scaled = heatmap.scaled_rows(table.values)
-        heatmap.Heatmap(scaled, table.sets, table.samples, bars, table.noun).draw(sheet)
-        sheet.color_bar(DIVERGING, -heatmap.SCALED_LIMIT, heatmap.SCALED_LIMIT, _SCALE)
+        picture = heatmap.Heatmap(scaled, table.sets, table.samples, bars, table.noun)
+        picture.draw(sheet)
+        picture.color_bar(sheet, _SCALE)
 
     return Drawing(
         f"Residuals of {table.noun} in each array",
@@ -74,8 +75,9 @@ def noise(subject: Subject) -> Drawing:
             (heatmap.scaled_rows(simulated), "Simulated noise", WIDTH / 2, WIDTH - MARGIN),
         ):
             sheet.text((left + right) / 2, 0.16, label, 9.5, ha="center", weight="bold")
-            heatmap.Heatmap(values, [], [], bars, table.noun, left, right, 0.32).draw(sheet)
-        sheet.color_bar(DIVERGING, -heatmap.SCALED_LIMIT, heatmap.SCALED_LIMIT, _SCALE)
+            picture = heatmap.Heatmap(values, [], [], bars, table.noun, left, right, 0.32)
+            picture.draw(sheet)
+        picture.color_bar(sheet, _SCALE)
 
     return Drawing(
         f"Residuals of {table.noun}, beside noise",
@@ -174,7 +176,7 @@ def _residual_table(subject: Subject) -> tuple[Run, SetTable, list[Groups]]:
     )
     omitted = subject.session.column(
         "SELECT variable FROM omitted_variables WHERE run = ? AND collection = ? AND rank = 1 "
-        f"AND p < {SIGNIFICANCE}",
+        f"AND q < {SIGNIFICANCE}",
         subject.name,
         table.collection,
     )
@@ -203,12 +205,7 @@ def _set_table(subject: Subject, diagnosis: Run, measure: str) -> SetTable:
         wanted = "whole" if choice == "bands:chromosomes" else "is_leaf"
         sets = [each["set_name"] for each in stored if request.sets == "bands" or each[wanted]]
     if not sets:
-        command = DiagnoseRequest(fit=subject.name, sets=(choice,)).command
-        if collection == "bands" and not subject.run.details["annotated"]:
-            command = "annotate --probes to place its probes on bands, and then refresh"
-        raise ArrayhouseError(
-            f"The diagnostics of '{subject.name}' hold no sets of {choice}; run {command}."
-        )
+        raise _no_sets(subject, diagnosis, choice)
     samples = subject.chosen_samples(subject.run.parameters["samples"])
     rows = {"set_name": sets, "i": np.arange(len(sets))}
     columns = {"sample": samples, "j": np.arange(len(samples))}
@@ -229,3 +226,15 @@ def _set_table(subject: Subject, diagnosis: Run, measure: str) -> SetTable:
     origin = "" if collection == "bands" else f" of {collection}"
     basis = f"{subject.name}: {subject.run.parameters['formula']}; {which}{origin}."
     return SetTable(collection, sets, samples, values, basis)
+
+
+def _no_sets(subject: Subject, diagnosis: Run, choice: str) -> ArrayhouseError:
+    remedy = f"run {DiagnoseRequest(fit=subject.name, sets=(choice,)).command}"
+    if collection_of(choice) == "bands" and "bands" in diagnosis.request["sets"]:
+        remedy = (
+            "too few of its probes lie on a band, so add a probe map with annotate --probes or a "
+            "gene table with genes, then run refresh"
+        )
+    return ArrayhouseError(
+        f"The diagnostics of '{subject.name}' have no sets of {choice}; {remedy}."
+    )

@@ -9,6 +9,7 @@ from arrayhouse.warehouse.figures.sheet import MARGIN, WIDTH, Drawing, Key, Shee
 from arrayhouse.warehouse.figures.subject import (
     Subject,
     axis_label,
+    effect_text,
     find_name,
     nothing_to_draw,
     sides,
@@ -19,7 +20,7 @@ from arrayhouse.warehouse.runs.model import effect_label
 from arrayhouse.warehouse.storage.catalog import find_run
 from arrayhouse.warehouse.storage.session import Record
 from arrayhouse.warehouse.summaries.runs import OF_EFFECT, SIGNIFICANCE
-from arrayhouse.warehouse.summaries.summary import counted, direction
+from arrayhouse.warehouse.summaries.summary import counted
 
 SET_ORDER = "p, p_family, abs(tau) DESC, set_name"
 _MOST_DOTS = 200
@@ -87,7 +88,7 @@ def dotplot(subject: Subject) -> Drawing:
     if has_p:
         keys += [Key(f"q ≥ {SIGNIFICANCE}", MUTED, "hollow"), Key("null mean ± 2 SD", FAINT)]
     return Drawing(
-        f"{'Chosen' if asked else 'Top'} sets for {direction(subject.effect)}",
+        f"{'Chosen' if asked else 'Top'} sets for {effect_text(subject.effect)}",
         basis_of(subject),
         "tau sums the evidence of a set's genes. Sets whose genes move together vary more by "
         "chance, so judge each dot against its own grey bar."

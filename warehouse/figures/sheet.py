@@ -4,6 +4,7 @@ Laying out by measure, not by matplotlib's layout engines, halves the time that 
 Every text goes through `Sheet.text` or `Sheet.plot`, which keep it from being read as markup.
 """
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -60,6 +61,13 @@ class Drawing:
         return sheet.figure
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Notebooks show a figure by themselves only after pyplot has been used."""
+        self.savefig(file := io.BytesIO(), format="png", dpi=110)
+        return file.getvalue()
+
+
 class Sheet:
     """Positions are inches from the top left corner of the body."""
 
@@ -77,7 +85,7 @@ class Sheet:
         self._header = keys_top + (_LINE * (keys[-1][1] + 1) if keys else 0) - 0.05
         self.height = drawing.height
         self._total = self._header + self.height
-        self.figure = Figure((WIDTH, self._total), DPI, facecolor="white")
+        self.figure = _Figure((WIDTH, self._total), DPI, facecolor="white")
         self.figure.set_layout_engine("none")
         inches = Affine2D().translate(0, self._header).scale(1 / WIDTH, -1 / self._total)
         self.transform = inches.translate(0, 1) + self.figure.transFigure
@@ -104,7 +112,7 @@ class Sheet:
         shapes = PolyCollection(
             list(corners(x, y, width, height)), facecolors=colors, linewidths=0, antialiaseds=False
         )
-        shapes.set_transform(self.transform)
+        shapes.set(transform=self.transform, snap=False)  # snapping opens seams between them
         self.figure.add_artist(shapes)
         return shapes
 
@@ -166,7 +174,9 @@ class Sheet:
         length, steps = 2.2, 64
         left, top = (WIDTH - length) / 2, self.height - COLOR_BAR_HEIGHT + 0.12
         shares = np.arange(steps) / steps
-        self.rectangles(left + length * shares, top, length / steps, 0.11, colors(shares + 0.008))
+        # Each step runs on beneath the next, or SVG and PDF viewers would show seams.
+        widths = length * np.minimum(2 / steps, 1 - shares)
+        self.rectangles(left + length * shares, top, widths, 0.11, colors(shares + 0.5 / steps))
         self.text(left - 0.07, top + 0.055, number(low), color=MUTED, ha="right")
         self.text(left + length + 0.07, top + 0.055, number(high), color=MUTED)
         label = lettering.shortened(label, SMALL, WIDTH - 2 * MARGIN)
@@ -215,7 +225,7 @@ def _flow(keys: Sequence[Key]) -> list[tuple[float, int, Key]]:
     placed: list[tuple[float, int, Key]] = []
     x, row = MARGIN, 0
     for key in keys:
-        label = lettering.shortened(key.label, SMALL, 3.4)
+        label = lettering.shortened(key.label, SMALL, 4.2)
         width = lettering.width_of(label, SMALL) + (0.36 if key.color else 0.05)
         if placed and (key.color is None or x + width > WIDTH):
             x, row = MARGIN, row + 1

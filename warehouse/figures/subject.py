@@ -6,8 +6,10 @@ from functools import cached_property
 
 from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
 from arrayhouse.warehouse.figures.groups import Groups, group, ungrouped
+from arrayhouse.warehouse.figures.lettering import distinctive, shortened
 from arrayhouse.warehouse.figures.palette import GROUPS
 from arrayhouse.warehouse.figures.request import PlotRequest
+from arrayhouse.warehouse.figures.sheet import SMALL
 from arrayhouse.warehouse.readers.model import Column
 from arrayhouse.warehouse.runs.model import find_term
 from arrayhouse.warehouse.storage.catalog import Experiment, Run, find_experiment, find_run
@@ -18,6 +20,7 @@ from arrayhouse.warehouse.summaries.summary import direction
 
 GENE_NAME = "coalesce(symbol, probe)"
 MOST_BARS = 6
+_LONGEST_LEVEL = 2.0  # inches
 
 
 @dataclass(frozen=True)
@@ -133,8 +136,10 @@ class Subject:
 
 
 def _level_orders(run: Run) -> dict[str, list[str]]:
-    orders = run.parameters["order"] if run.kind == "pick" else run.details.get("levels", {})
-    return {name: list(levels) for name, levels in orders.items()}
+    """The levels whose place the run fixes: all of a pick's, and a fit's references."""
+    if run.kind == "pick":
+        return dict(run.parameters["order"])
+    return {name: [level] for name, level in run.parameters.get("ref", {}).items()}
 
 
 def _at_most_one(given: Sequence[str], option: str, figure: str) -> str | None:
@@ -160,7 +165,7 @@ def level_choice(effect: Record, effects: Sequence[Record]) -> str:
 
 def sides(effect: Record) -> tuple[str, str]:
     """What a negative and a positive effect mean."""
-    term, level, reference = effect["term"], effect["level"], effect["reference"]
+    term, level, reference = map(_briefly(effect).get, ("term", "level", "reference"))
     if term == "Intercept":
         return "below zero", "above zero"
     if not term or ":" in term:
@@ -171,7 +176,23 @@ def sides(effect: Record) -> tuple[str, str]:
 
 
 def axis_label(measure: str, effect: Record) -> str:
-    return f"{measure} ({direction(effect)})"
+    return f"{measure} ({effect_text(effect)})"
+
+
+def effect_text(effect: Record, ratio: bool = False) -> str:
+    """An effect in few enough words for a figure."""
+    brief = _briefly(effect)
+    if ratio and brief["level"] and brief["reference"]:
+        return f"{brief['term']}: {brief['level']} over {brief['reference']}"
+    return direction(brief)
+
+
+def _briefly(effect: Record) -> Record:
+    if not (effect["level"] and effect["reference"]):
+        return effect
+    names = distinctive([effect["level"], effect["reference"]])
+    level, reference = (shortened(name, SMALL, _LONGEST_LEVEL) for name in names)
+    return {**effect, "level": level, "reference": reference}
 
 
 def nothing_to_draw(what: str, remedy: str) -> ArrayhouseError:

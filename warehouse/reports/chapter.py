@@ -49,6 +49,8 @@ def in_words(names: Sequence[object], most: int = 5) -> str:
     """A list as prose: a, b and c."""
     if not 1 < len(names) <= most:
         return listing(names, most)
+    if any("," in str(name) for name in names):
+        return f"{'; '.join(map(str, names[:-1]))}; and {names[-1]}"
     return f"{listing(names[:-1], most)} and {names[-1]}"
 
 

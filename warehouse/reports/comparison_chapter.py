@@ -44,13 +44,13 @@ def comparison_chapter(session: Session, run: Run, chapter: Chapter) -> None:
         (pair,) = pairs
         text = (
             f"The scores of {pair['study_a']} and {pair['study_b']} correlate at "
-            f"{pair['pearson']:.2f} over {counted(pair['shared'], unit)}. Their top "
+            f"{pair['pearson']:z.2f} over {counted(pair['shared'], unit)}. Their top "
             f"{pair['top']:,} have {pair['top_overlap']:,} in common, against "
             f"{pair['expected_overlap']:.1f} by chance."
         )
     elif pairs:
         low, high = (
-            f"{pair['pearson']:.2f} ({pair['study_a']} and {pair['study_b']})"
+            f"{pair['pearson']:z.2f} ({pair['study_a']} and {pair['study_b']})"
             for pair in (pairs[0], pairs[-1])
         )
         text = f"Correlations between the {studies:,} studies run from {low} to {high}."

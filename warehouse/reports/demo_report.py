@@ -15,7 +15,7 @@ def write_demo_report(context: Context, names: Sequence[str]) -> Path:
     """Beside the warehouse, under the first name that is free or holds an earlier demo's report."""
     folder = Path(context.database.name).expanduser().parent
     paths = (folder / f"arrayhouse-demo{f'-{n}' if n > 1 else ''}.html" for n in count(1))
-    title = "Acute lymphoblastic leukaemia: the arrayhouse demo"
+    title = "The ALL leukaemia study"
     return write_report(context, names, next(filter(_is_ours, paths)), title, _GENERATOR)
 
 

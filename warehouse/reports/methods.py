@@ -1,6 +1,7 @@
 """A methods paragraph for each run, and the commands that repeat it, from its stored record."""
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Iterable
 
@@ -21,7 +22,7 @@ _POOLING = {
     "fixed": "as a fixed effect, weighted by inverse variance",
 }
 _BANDS = {
-    "bands": "chromosomes, arms and bands",
+    "bands": "chromosome bands of every depth",
     "bands:leaves": "the finest chromosome bands",
     "bands:chromosomes": "whole chromosomes",
 }
@@ -58,11 +59,12 @@ def data_paragraph(session: Session, name: str) -> str:
     sources = session.column(
         "SELECT source FROM sources WHERE experiment = ? ORDER BY created_at, source", name
     )
+    files = [re.sub(r"[^\s,][^,]*[/\\]", "", source) for source in sources]  # folders are private
     about = ", ".join(filter(None, (experiment.organism, experiment.platform)))
     return (
         f"The experiment {name} holds {counted(experiment.probes, 'probe')} on "
         f"{counted(experiment.samples, 'array')}{f' ({about})' if about else ''}, on the "
-        f"{experiment.scale} scale. It was loaded from {in_words(sources)}."
+        f"{experiment.scale} scale. It was loaded from {in_words(files)}."
     )
 
 

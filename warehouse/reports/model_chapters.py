@@ -92,7 +92,7 @@ def diagnosis_chapter(session: Session, run: Run, chapter: Chapter) -> None:
             f"adjusting for {'it' if len(names) == 1 else 'them'}."
         )
     if tested:
-        verdict = f"{len(names) or 'None'} of the {tested:,} tested {are(len(names) or 1)}"
+        verdict = f"Of {tested:,} tested, {len(names) or 'none'} {are(len(names) or 1)}"
         chapter.findings.append(
             ("Variables left out", f"{verdict} associated with the residuals, {FALSE_DISCOVERY}.")
         )

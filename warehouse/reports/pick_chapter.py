@@ -21,7 +21,7 @@ def pick_chapter(session: Session, run: Run, chapter: Chapter) -> None:
     rule = (
         "by rank, with no control of errors"
         if run.parameters["top"]
-        else f"with a {100 * run.parameters['alpha']:g}% chance of any false pick"
+        else f"at a family-wise error rate of {100 * run.parameters['alpha']:g}%"
     )
     for contrast in contrasts[:MOST_EFFECTS]:
         name, is_first = contrast["contrast"], contrast is contrasts[0]
@@ -33,7 +33,7 @@ def pick_chapter(session: Session, run: Run, chapter: Chapter) -> None:
             name,
         )[0]
         (lower, higher), picked = sides(contrast), contrast["picked"]
-        text = f"{f'{picked:,}' if picked else 'None'} of {counted(scored, 'probe')} "
+        text = f"Of {counted(scored, 'probe')}, {f'{picked:,}' if picked else 'none'} "
         text += f"{are(picked or 1)} picked, {rule}"
         text += f": {up:,} {higher} and {picked - up:,} {lower}." if picked else "."
         chapter.findings.append((direction(contrast), text + strongest(names)))

@@ -8,6 +8,8 @@ from typing import Any
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.summaries.summary import Table, table_of
 
+_LONGEST_UNWRAPPED = 24
+
 
 @dataclass(frozen=True)
 class ResultTable:
@@ -24,9 +26,13 @@ class ResultTable:
     @property
     def body(self) -> str:
         """The rows as HTML, which a loop in the template would take several times as long over."""
-        tags = ["<td>" if is_number else '<td class="t">' for is_number in self.is_number]
-        cells = (zip(tags, map(escape, row), strict=True) for row in self.rows)
-        return "\n".join(f"<tr>{''.join(f'{a}{b}</td>' for a, b in row)}</tr>" for row in cells)
+        return "\n".join(f"<tr>{''.join(map(_tag, row, self.is_number))}</tr>" for row in self.rows)
+
+
+def _tag(text: str, is_number: bool) -> str:
+    if is_number:
+        return f"<td>{escape(text)}</td>"
+    return f'<td class="t{" long" * (len(text) > _LONGEST_UNWRAPPED)}">{escape(text)}</td>'
 
 
 def read_table(

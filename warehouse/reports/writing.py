@@ -2,8 +2,9 @@
 
 import base64
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,6 +50,13 @@ class Gallery:
     pictures: list[Picture]
     refusals: list[str]
 
+    @contextmanager
+    def noting_refusal(self, request: PlotRequest) -> Iterator[None]:
+        try:
+            yield
+        except (ArrayhouseError, AnalysisError) as error:
+            self.refusals.append(f"No {request.figure} figure. {error}")
+
 
 def write_report(
     context: Context,
@@ -87,16 +95,15 @@ def _draw(context: Context, chapter: Chapter, compressor: ThreadPoolExecutor) ->
     drawings: list[tuple[PlotRequest, Drawing]] = []
     with context.database.reading() as session:
         for request in chapter.plots:
-            try:
+            with gallery.noting_refusal(request):
                 drawings.append((request, read_drawing(session, request)))
-            except (ArrayhouseError, AnalysisError) as error:
-                gallery.refusals.append(f"No {request.figure} figure. {error}")
     for request, drawing in drawings:
-        image = rendered(drawing.figure())
-        png = compressor.submit(compact_png, image)
-        gallery.pictures.append(
-            Picture(drawing.title, drawing.subtitle, drawing.caption, request, image.size, png)
-        )
+        with gallery.noting_refusal(request):
+            image = rendered(drawing.figure())
+            png = compressor.submit(compact_png, image)
+            gallery.pictures.append(
+                Picture(drawing.title, drawing.subtitle, drawing.caption, request, image.size, png)
+            )
     return gallery
 
 
