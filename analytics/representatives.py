@@ -10,7 +10,7 @@ from arrayhouse.analytics.parallel import run_row_blocks
 
 def standard_deviations(values: Floats) -> Floats:
     """Each row's standard deviation over the values that it has; NaN under two values."""
-    variances = np.full(len(values), np.nan)
+    variances: Floats = np.full(len(values), np.nan)
 
     def measure(rows: slice) -> None:
         block = values[rows]
@@ -25,7 +25,7 @@ def standard_deviations(values: Floats) -> Floats:
         np.divide(squares, counts - 1, out=variances[rows], where=counts > 1)
 
     run_row_blocks(measure, *values.shape)
-    return np.sqrt(variances, out=variances)
+    return variances**0.5
 
 
 def choose_representatives(

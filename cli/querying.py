@@ -82,7 +82,9 @@ def sums(
 def export(
     dir: Annotated[str, o.argument("A new folder; with --run, a .csv, .tsv or .xlsx file.", "DIR")],
     run: Annotated[str | None, o.option("Write only this run's results.", "NAME")] = None,
-    replace: Annotated[bool, o.flag("--replace", "Replace an earlier export.")] = False,
+    replace: Annotated[
+        bool, o.flag("--replace", "Replace an earlier export, or the file.")
+    ] = False,
     db: o.Db = None,
 ) -> None:
     """Write every view as Parquet, or one run as a table."""

@@ -55,9 +55,8 @@ plan_steps = c.table(
     "plan_steps",
     "One row per step of a batch plan that has been carried out",
     c.text("step", "Identity of the step"),
+    c.text("kind", "Its command"),
     c.text("owner", "Name of an experiment, collection or run that it made"),
     c.text("fingerprint", "Digest of the step's arguments and files"),
-    c.text(
-        "revision", "Digest of what it made, which tells whether someone has changed that since"
-    ),
+    c.flag("is_edited", "Whether someone has changed that by hand since"),
 )

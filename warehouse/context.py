@@ -30,13 +30,19 @@ def ignore(*_: object) -> None:
     return None
 
 
+def _mark_edited(session: Session, kind: str, name: str) -> None:
+    query = "UPDATE _store.plan_steps SET is_edited = true WHERE kind = ? AND owner = ?"
+    session.execute(query, kind, name)
+
+
 @dataclass(frozen=True)
 class Context:
     database: Database
     progress: Progress = ignore
     cluster: Cluster | None = None
-    # Called inside the transaction with each name that was written; a plan keeps its record here.
-    on_stored: Callable[[Session, str], None] = ignore
+    # Called inside the transaction with the command and name of what was written, so that a plan
+    # can tell its own work from what was done by hand.
+    on_stored: Callable[[Session, str, str], None] = _mark_edited
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Compute on the cluster if there is one."""

@@ -395,7 +395,7 @@ class Operations(ABC, Generic[Result]):
 
         if run is None:
             return self._present(export_views(self._context, Path(dir), replace=replace))
-        return self._present(export_run(self._context, Path(dir), run))
+        return self._present(export_run(self._context, Path(dir), run, replace=replace))
 
     @refusing
     def drop(self, name: str, *, dry_run: bool = False) -> Result:

@@ -277,9 +277,12 @@ def option(name: str) -> str:
 
 
 def require_name(name: str) -> None:
-    if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
+    if (
+        not (isinstance(name, str) and name.strip() and name.isprintable())
+        or len(name) > LONGEST_NAME
+    ):
         raise ArrayhouseError(
-            f"A name needs 1 to {LONGEST_NAME} printable characters, unlike {name[:40]!r}."
+            f"A name needs 1 to {LONGEST_NAME} printable characters, unlike {repr(name)[:40]}."
         )
 
 

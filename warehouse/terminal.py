@@ -20,7 +20,7 @@ class TerminalWarehouse(Operations[Summary]):
     @refusing
     def sql(self, query: str, most: int | None = None) -> Table:
         with querying(self._database, query) as rows:
-            found = rows.fetchall() if most is None else rows.fetchmany(most + 1)
+            found = (rows if most is None else rows.limit(most + 1)).fetchall()
             if most is not None and len(found) > most:
                 note(f"Only the first {most:,} rows are shown; --format csv gives them all.")
             return Table("", rows.columns, found[:most])

@@ -90,7 +90,7 @@ def test_the_printed_command_repeats_the_run(cli, loaded):
         ("sql 'SELECT 1' --format xml", "csv"),
         ("sql 'SELECT 1' --output no/such.csv", "does not exist"),
         ("export out.xlsx", "--run"),
-        ("list --db .", "no warehouse"),
+        ("list --db .", "is a folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(cli, loaded, command, message):

@@ -41,7 +41,10 @@ def test_a_second_diagnosis_adds_to_the_first(loaded):
     sizes = loaded.sql("SELECT collection, count(*) FROM set_diagnostics GROUP BY 1 ORDER BY 1")
     assert sizes.values.tolist() == [["bands", 5 * 24], ["mine", 24]]
     assert column(loaded, "SELECT count(*) FROM gene_dfbetas") == [320 * 24 * 3]
+    assert list(loaded.drop("mine")["name"]) == ["mine"]
+    assert column(loaded, "SELECT DISTINCT collection FROM set_diagnostics") == ["bands"]
     assert column(loaded, "SELECT count(*) FROM sample_diagnostics") == [24]
+    assert column(loaded, "SELECT is_stale FROM diagnoses") == [False]
 
 
 def test_arrays_are_judged_without_annotation(loaded, caplog):

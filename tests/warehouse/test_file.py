@@ -63,7 +63,7 @@ def test_check_finds_a_flipped_bit(loaded):
     assert loaded.check()["status"].eq("ok").all()
     (block,) = column(loaded, "SELECT max(block_id) FROM pragma_storage_info('_store.tiles')")
     content = bytearray(loaded.path.read_bytes())
-    content[3 * 4096 + block * 262_144 + 100] ^= 1
+    content[3 * 4096 + block * 65_536 + 100] ^= 1
     loaded.path.write_bytes(content)
     assert "failed" in set(loaded.check()["status"])
     with refused(loaded, "damaged"):
@@ -125,6 +125,15 @@ def test_the_process_that_holds_the_file_is_named(loaded, monkeypatch):
         notebook.communicate(b"\n")
     with loaded.engine.connect(), refused(loaded, "another connection in this process"):
         loaded.drop("fit")
+
+
+def test_one_reader_finishing_does_not_let_a_writer_in_under_another(loaded, monkeypatch):
+    monkeypatch.setenv("ARRAYHOUSE_WAIT", "0")
+    drop = [*COMMAND, "drop", "fit", "--db", loaded.path]
+    with loaded.engine.connect():
+        assert column(loaded, "SELECT pnorm(0)") == [0.5]
+        assert "held open" in subprocess.run(drop, capture_output=True, text=True).stderr
+    assert subprocess.run(drop, capture_output=True).returncode == 0
 
 
 def test_writers_queue_from_the_very_first_command(warehouse, tmp_path):

@@ -47,7 +47,7 @@ def test_contrasts_and_the_f_test(loaded):
     np.testing.assert_allclose(estimates["III", "II"], means["III"] - means["II"], atol=1e-12)
     expected = (means["II"] + means["III"]) / 2 - means["I"]
     np.testing.assert_allclose(estimates["0.5*II + 0.5*III", "I"], expected, atol=1e-12)
-    whole = loaded.sql("SELECT f, p FROM term_stats WHERE run = 's'")
+    whole = loaded.sql("SELECT f, p FROM term_stats WHERE run = 's' ORDER BY probe")
     np.testing.assert_allclose(whole.T, stats.f_oneway(*stages.values(), axis=1))
 
 

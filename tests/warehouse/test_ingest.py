@@ -58,9 +58,18 @@ def test_ids_in_another_spelling_match_and_say_so(loaded, caplog, in_matrix, in_
 
 def test_the_id_may_be_in_any_column(loaded):
     study = make_study()
-    sheet = study.samples.reset_index(names="array").set_index("patient", drop=True).reset_index()
+    sheet = study.samples.reset_index(names="scan file").set_index("patient").reset_index()
     study.ingest(loaded, "other", samples=sheet)
     assert loaded.samples("other")["patient"].tolist() == study.samples["patient"].tolist()
+
+
+def test_another_column_does_not_stand_in_for_a_mistyped_id(loaded):
+    values = make_study(samples=4).values.set_axis(["T1", "T2", "N1", "N2"], axis=1)
+    sheet = pd.DataFrame({"sample": ["T1", "T2", "N1", "N 2"], "paired": ["N1", "N2", "T1", "T2"]})
+    with refused(loaded, "N 2 and the arrays' N2"):
+        loaded.ingest(values, "x", samples=sheet)
+    with refused(loaded, "do not match"):
+        loaded.ingest(values[["N1", "N2"]], "x", samples=sheet[:2])
 
 
 def test_unmatched_ids_are_listed_and_no_file_is_made(warehouse):
@@ -187,6 +196,28 @@ def test_a_later_gene_table_annotates_earlier_experiments(loaded, tmp_path):
     ) == ["odd"]
 
 
+def test_a_partial_gene_table_updates_the_known_genes(loaded, tmp_path):
+    (tmp_path / "genes.csv").write_text("symbol,map_location\nTP53,3p14\nNEW1,3p14\n")
+    loaded.genes(tmp_path / "genes.csv", organism="9606")
+    found = loaded.sql(
+        "SELECT gene_id, location, name FROM genes WHERE symbol IN ('TP53', 'NEW1') ORDER BY 1"
+    )
+    assert found.fillna("").values.tolist() == [
+        ["7157", "3p14", "tumor protein p53"],
+        ["NEW1", "3p14", ""],
+    ]
+    with refused(loaded, "did you mean 'human'"):
+        loaded.genes(tmp_path / "genes.csv", organism="humna")
+
+
+def test_gene_ids_that_only_count_rows_give_way_to_the_symbols(loaded):
+    probes = make_study().probes[["probe"]][:3]
+    loaded.annotate(
+        "study", probes=probes.assign(gene_id=[1, 2, 3], symbol=["TP53", "MYC", "EMPTY"])
+    )
+    assert column(loaded, "SELECT gene_id FROM probe_genes ORDER BY 1") == ["4609", "7157"]
+
+
 def test_cytobands_give_every_node_its_coordinates(loaded, tmp_path):
     rows = [
         "chr1\t0\t10\tp36.33\tgneg",
@@ -240,7 +271,32 @@ def test_derived_variables(loaded):
         loaded.annotate("study", derive={"x": "(SELECT count(*) FROM read_csv('anything.csv'))"})
 
 
+def test_derived_variables_follow_each_other(loaded):
+    loaded.annotate("study", derive={"a": "age + 1", "c": "age * 10"})
+    loaded.annotate("study", derive={"a": "c + 1"})
+    loaded.annotate("study", samples=loaded.samples("study"))
+    loaded.annotate("study", samples=pd.DataFrame({"sample": ["s00"], "age": [3]}))
+    assert loaded.samples("study")["a"]["s00"] == 31
+
+
 class TestAppend:
+    def test_its_sheet_may_also_annotate_the_earlier_arrays(self, loaded):
+        new = make_study(1, 2, "n").values
+        loaded.ingest(new, "study", append=True)
+        sheet = pd.DataFrame({"sample": ["s00", "n00", "n01"], "site": ["a", "b", "b"]})
+        loaded.ingest(new, "study", samples=sheet, append=True)
+        assert loaded.samples("study")["site"].dropna().to_dict() == {
+            "s00": "a",
+            "n00": "b",
+            "n01": "b",
+        }
+
+    def test_a_slope_does_not_become_a_factor(self, loaded):
+        loaded.fit("study", "~ batch", "slope")
+        new = make_study(1, 2, "n")
+        loaded.ingest(new.values, "study", samples=new.samples.assign(batch="4b"), append=True)
+        assert "batch was numeric, but is now '4b'" in loaded.refresh()["message"].dropna().item()
+
     def test_it_equals_one_ingest_and_refresh_catches_up(self, loaded):
         old, new = make_study(), make_study(1, samples=40, prefix="n")
         new.samples.loc["n00", "group"] = "benign"  # sorts before the reference
@@ -296,6 +352,35 @@ def test_replacing_keeps_annotation_and_runs(loaded):
     after = loaded.show("fit")
     assert after["symbol"].notna().all()
     assert not np.allclose(after["t"], before)
+
+
+def test_replacing_keeps_what_the_user_added_and_takes_the_rest_from_the_file(loaded, tmp_path):
+    def write(tissue):
+        rows = [
+            "#1.3",
+            "2\t2\t1\t2",
+            "id\tsymbol\tA\tB",
+            f"tissue\t\t{tissue}\t{tissue}",
+            "sex\t\tM\tM",
+        ]
+        (tmp_path / "x.gct").write_text("\n".join([*rows, "p1\tTP53\t1\t2", "p2\tMYC\t3\t4", ""]))
+        return tmp_path / "x.gct"
+
+    loaded.ingest(write("livre"), "x", scale="linear", derive={"loud": "upper(tissue)"})
+    corrected = pd.DataFrame({"sample": ["A"], "sex": ["F"]})
+    loaded.annotate(
+        "x", samples=corrected, probes=pd.DataFrame({"probe": ["p1"], "symbol": ["ABL1"]})
+    )
+    assert (
+        loaded.ingest(write("liver"), "x", replace=True, platform="chip")["scale"].item()
+        == "linear"
+    )
+    assert loaded.samples("x").loc["A"].to_dict() == {
+        "tissue": "liver",
+        "sex": "F",
+        "loud": "LIVER",
+    }
+    assert column(loaded, "SELECT symbol FROM probe_genes WHERE experiment = 'x'") == ["ABL1"]
 
 
 def test_a_run_that_cannot_be_refreshed_does_not_stop_the_rest(loaded):

@@ -126,6 +126,8 @@ def test_text_stays_text_in_spreadsheets(awkward, tmp_path):
     assert set(workbook.sheetnames) == {"gene_stats", "runs", "run_samples"}
     first = workbook["gene_stats"][2]
     assert [(cell.value, cell.data_type) for cell in first[:2]] == [(AWKWARD, "s"), ("007", "s")]
+    with refused(awkward, "exists; give --replace"):
+        awkward.export(tmp_path / "out.xlsx", run="fit")
     awkward.export(tmp_path / "out.csv", run=AWKWARD)
     with (tmp_path / "out.csv").open() as file:
         rows = list(csv.DictReader(file))

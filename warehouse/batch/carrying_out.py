@@ -91,15 +91,13 @@ def _bring_up_to_date(context: Context, step: Step, overwrite: bool) -> str:
                     [fingerprint, *read_revisions(session, source, "run").values()]
                 )
             records = session.rows(
-                "SELECT owner, fingerprint, revision FROM _store.plan_steps WHERE step = ?",
-                step.identity,
+                "SELECT fingerprint, is_edited FROM _store.plan_steps WHERE step = ?", step.identity
             )
-            ours = bool(records) and all(
-                _content(session, step, name) == made for name, _, made in records
-            )
-            same = bool(records) and all(recorded == fingerprint for _, recorded, _ in records)
+            ours = bool(records) and not any(edited for _, edited in records)
+            same = {recorded for recorded, _ in records} == {fingerprint}
             # Arrays that someone appended since do not outdate an ingest, and must not be lost.
-            if same and (ours or step.kind in ("ingest", "genes")) and not _is_stale(session, step):
+            replaced = not ours and step.makes_name and step.kind != "ingest"
+            if same and not replaced and not _is_stale(session, step):
                 return "up to date"
     context = replace(context, on_stored=partial(_record, step, fingerprint))
     _perform(context, step, replacing=ours or overwrite)
@@ -110,7 +108,7 @@ def _perform(context: Context, step: Step, *, replacing: bool) -> None:
     if step.kind == "ingest":
         from arrayhouse.warehouse.loading.ingestion import ingest
 
-        ingest(context, step.request, replace=replacing)
+        ingest(context, step.request, replace=replacing, keep_annotation=False)
     elif step.kind == "genes":
         from arrayhouse.warehouse.loading.genes import load_genes
 
@@ -138,23 +136,6 @@ def _fingerprint(step: Step) -> str:
     return digest([arguments, contents])
 
 
-def _content(session: Session, step: Step, name: str) -> str:
-    """What the step made, in terms that change when a user, not a refresh, alters it."""
-    if step.kind == "sets":
-        query = "SELECT created_at::VARCHAR || source FROM _store.collections WHERE collection = ?"
-        return digest(session.value(query, name))
-    if step.kind == "ingest":
-        query = (
-            "SELECT revision FROM _store.revisions WHERE owner = ? "
-            "AND part IN ('values', 'variables') ORDER BY part"
-        )
-        return digest(session.column(query, name))
-    if not step.makes_name:
-        return ""
-    run = find_run(session, name)
-    return digest(run.request | {"ref": run.parameters.get("ref")})
-
-
 def _is_stale(session: Session, step: Step) -> bool:
     if step.kind == "diagnose":
         diagnosis = find_diagnosis(session, step.name)
@@ -162,14 +143,7 @@ def _is_stale(session: Session, step: Step) -> bool:
     return step.kind not in ("genes", "ingest", "sets") and find_run(session, step.name).is_stale
 
 
-def _record(step: Step, fingerprint: str, session: Session, name: str) -> None:
-    session.execute(
-        "DELETE FROM _store.plan_steps WHERE step = ? AND owner = ?", step.identity, name
-    )
-    session.insert(
-        "plan_steps",
-        step=step.identity,
-        owner=name,
-        fingerprint=fingerprint,
-        revision=_content(session, step, name),
-    )
+def _record(step: Step, fingerprint: str, session: Session, kind: str, name: str) -> None:
+    key = {"step": step.identity, "owner": name}
+    session.execute("DELETE FROM _store.plan_steps WHERE step = ? AND owner = ?", *key.values())
+    session.insert("plan_steps", kind=kind, fingerprint=fingerprint, is_edited=False, **key)

@@ -12,6 +12,7 @@ from arrayhouse.warehouse.requests import Source
 from arrayhouse.warehouse.storage.catalog import find_experiment
 from arrayhouse.warehouse.storage.sample_table import (
     SampleTable,
+    as_number,
     read_sample_table,
     write_sample_table,
 )
@@ -45,32 +46,61 @@ def annotate(
             experiment = with_organism(session, experiment, organism)
         if probe_map or organism:
             link_genes(session, experiment, probe_map)
+        context.on_stored(session, "ingest", name)
 
 
-def assign(table: SampleTable, assignments: Assignments) -> None:
+def assign(table: SampleTable, assignments: Assignments, *, carried: bool = False) -> None:
     """Set the given cells, and leave all others as they are."""
     overwritten = []
     for given, values in assignments.items():
         name = table.spelling(given) or given
+        if carried and name not in table.variables:
+            table.carried.add(name)
         old = table.variables.get(name, [None] * len(table.samples))
-        new = [values.get(sample, cell) for sample, cell in zip(table.samples, old, strict=True)]
+        new = [
+            _newer(cell, values.get(sample, cell))
+            for sample, cell in zip(table.samples, old, strict=True)
+        ]
+        table.variables[name] = new
+        if new == old:
+            continue
         if changed := sum(a is not None and a != b for a, b in zip(old, new, strict=True)):
             overwritten.append(f"{name} ({changed})")
-        table.variables[name] = new
-        table.expressions.pop(name, None)
+        if not carried:
+            table.carried.discard(name)
+        if table.expressions.pop(name, None):
+            note(f"{name} now has the sheet's values, and is no longer derived.")
     if overwritten:
         note(f"Replaced earlier values of {listing(overwritten)}.")
 
 
+def _newer(old: str | None, new: str | None) -> str | None:
+    """5.0 for 5 is no change."""
+    return old if as_number(old) == as_number(new) else new
+
+
 def derive_variables(table: SampleTable, expressions: Mapping[str, str]) -> None:
-    """Bring the derived variables up to date, and add `expressions` to them."""
-    for given, expression in {**table.expressions, **expressions}.items():
+    """Add `expressions`, and bring every derived variable up to date."""
+    for given, expression in expressions.items():
         name = table.spelling(given) or given
         if name.casefold() == "sample" or name in table.variables.keys() - table.expressions.keys():
             raise ArrayhouseError(
                 f"Deriving '{name}' would overwrite the variable of that name; choose another."
             )
-        table.variables.pop(name, None)
-        cells, _ = table.evaluate(expression, "VARCHAR", f"The expression for {name}")
-        table.variables[name] = [(cell or "").strip() or None for cell in cells]
         table.expressions[name] = expression
+    pending = list(table.expressions)
+    for name in pending:
+        table.variables.pop(name, None)
+    while pending:  # one that needs another waits for the next round
+        errors = {}
+        for name in pending:
+            try:
+                cells, _ = table.evaluate(
+                    table.expressions[name], "VARCHAR", f"The expression for {name}"
+                )
+                table.variables[name] = [(cell or "").strip() or None for cell in cells]
+            except ArrayhouseError as error:
+                errors[name] = error
+        if len(errors) == len(pending):
+            raise errors[pending[0]]
+        pending = list(errors)

@@ -7,7 +7,6 @@ import numpy as np
 from arrayhouse.analytics.array_quality import ArrayQuality, array_quality
 from arrayhouse.warehouse.context import note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
-from arrayhouse.warehouse.loading.gene_matching import scientific_name
 from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.storage.arrays import read_probes
 from arrayhouse.warehouse.storage.catalog import Experiment
@@ -26,7 +25,7 @@ def align_arrays(
     """The arrays in the experiment's order of probes, or None if it has all of them already."""
     for what, theirs, ours in (
         ("platform", matrix.platform, experiment.platform),
-        ("organism", scientific_name(matrix.organism), experiment.organism),
+        ("organism", matrix.organism, experiment.organism),
     ):
         if theirs and ours and theirs.casefold() != ours.casefold():
             raise _does_not_belong(
@@ -46,7 +45,7 @@ def align_arrays(
         )
     )
     if [stored.get(sample) for sample in matrix.samples] == quality.checksums:
-        note(f"{experiment.name} already has the arrays of {matrix.source}; nothing was changed.")
+        note(f"{experiment.name} already has the arrays of {matrix.source}, so none was added.")
         return None
     if repeated := [sample for sample in matrix.samples if sample in stored]:
         raise ArrayhouseError(

@@ -1,5 +1,7 @@
 """Collections of gene sets, from a file or from the genes that a pick found."""
 
+from collections.abc import Sequence
+
 from arrayhouse.warehouse.context import Context
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.loading.gene_matching import (
@@ -54,7 +56,7 @@ def store_collection(context: Context, request: SetsRequest, *, replace: bool) -
         }
         session.insert("set_descriptions", descriptions, **owner)
         _store_members(session, request.name, organism, names, given)
-        context.on_stored(session, request.name)
+        context.on_stored(session, request.kind, request.name)
 
 
 def delete_collection(session: Session, name: str) -> None:
@@ -81,7 +83,11 @@ def _store_members(
 ) -> None:
     known = {name: gene.gene_id for name, gene in match_genes(session, organism, given).items()}
     gene_ids = [known.get(name) for name in given]
-    columns = {"set_name": sets, "given": given, "gene_id": gene_ids}
+    columns: dict[str, Sequence[str | None]] = {
+        "set_name": sets,
+        "given": given,
+        "gene_id": gene_ids,
+    }
     session.insert("collection_members", columns, collection=collection)
     set_revisions(session, collection, {"members": digest(columns)})
 

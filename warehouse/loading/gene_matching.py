@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from arrayhouse.warehouse.bundled import HUMAN
-from arrayhouse.warehouse.errors import listing
+from arrayhouse.warehouse.errors import listing, unknown
+from arrayhouse.warehouse.readers.organisms import organism_of
 from arrayhouse.warehouse.storage.session import Session
 
 _COMMON_NAMES = {"human": HUMAN, "mouse": "Mus musculus", "rat": "Rattus norvegicus"}
@@ -15,7 +17,8 @@ _DATE = re.compile(
     rf"\d\d?[-/ .]{_MONTH}(?:[-/ .]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d{{2,4}}",
     re.IGNORECASE,
 )
-_ENSEMBL_VERSION = re.compile(r"(?<=\d{11})\.\d+$")
+# An Ensembl id's version, Brainarray's ending on one, and the symbol of TCGA's TP53|7157.
+_DECORATION = re.compile(r"(?<=\d{11})(\.\d+|_at)$|^[^|]+\|(?=\d+$)")
 _SAMPLED = 500
 
 _MATCHES = """
@@ -45,7 +48,13 @@ def scientific_name(organism: str | None) -> str | None:
     if not organism:
         return None
     name = " ".join(organism.replace("_", " ").split())
-    return _COMMON_NAMES.get(name.lower(), name[:1].upper() + name[1:].lower())
+    if name.lower() not in _COMMON_NAMES and get_close_matches(
+        name.lower(), _COMMON_NAMES, cutoff=0.8
+    ):
+        raise unknown("organism", name, _COMMON_NAMES)
+    return (
+        _COMMON_NAMES.get(name.lower()) or organism_of(name) or name[:1].upper() + name[1:].lower()
+    )
 
 
 def is_date(name: str) -> bool:
@@ -66,8 +75,10 @@ def likeliest_organism(session: Session, names: Sequence[str]) -> str | None:
     sampled = distinct[:: len(distinct) // _SAMPLED + 1]
     votes: dict[str, float] = defaultdict(float)
     for given, organism, _, _, exact in _matches(session, None, sampled):
-        # Actb is how rodent genes are written, so it is no evidence for the human ACTB.
-        if exact or not given[1:].islower() or given.islower():
+        # Actb is how rodent genes are written, so it speaks against the human ACTB.
+        if not exact and given[1:].islower() and given[0].isupper():
+            votes[organism] -= 1
+        else:
             votes[organism] += 1 if exact else 0.9
     best = max(sorted(votes), key=votes.__getitem__, default=None)
     return best if best and votes[best] >= 0.2 * len(sampled) else None
@@ -88,6 +99,6 @@ def _matches(
     given = [name for name in set(names) if not is_date(name)]
     if not given:
         return []
-    keys = [_ENSEMBL_VERSION.sub("", name) for name in given]
+    keys = [_DECORATION.sub("", name) for name in given]
     with session.registered("wanted", {"given": given, "key": keys}):
         return session.rows(_MATCHES, organism)

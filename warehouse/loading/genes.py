@@ -13,13 +13,15 @@ from arrayhouse.warehouse.loading.gene_tables import (
 from arrayhouse.warehouse.loading.probe_maps import drop_map, link_genes, resolve_again
 from arrayhouse.warehouse.readers.genes import read_genes
 from arrayhouse.warehouse.readers.model import Cytobands, GeneTable
-from arrayhouse.warehouse.requests import GenesRequest, as_path
+from arrayhouse.warehouse.requests import GenesRequest, as_path, is_path
 from arrayhouse.warehouse.storage.catalog import digest, find_experiment, set_revisions
 from arrayhouse.warehouse.storage.session import Session
 
 
 def load_genes(context: Context, request: GenesRequest) -> str:
     """Store the file's genes or bands, and return their organism."""
+    if not is_path(request.file):
+        raise ArrayhouseError("Give the path of a file of genes.")
     table = read_genes(as_path(request.file))
     organism = _organism(table, scientific_name(request.organism))
     with context.database.writing(create=True) as session:
@@ -31,7 +33,7 @@ def load_genes(context: Context, request: GenesRequest) -> str:
         if isinstance(table, GeneTable):
             _match_again(session, organism)
         set_revisions(session, organism, {"gene table": digest(table.source)})
-        context.on_stored(session, organism)
+        context.on_stored(session, request.kind, organism)
     return organism
 
 

@@ -22,7 +22,9 @@ from arrayhouse.warehouse.storage.session import Session
 _SHARE_OF_NUMBERS = 0.8
 _SHARE_OF_NAMES = 0.2
 # GEO puts a sequence accession or a control's label where it knows no symbol.
-_NO_SYMBOL = re.compile(r"[A-Z]{1,2}_?\d{5,}|--.*")
+_NO_SYMBOL = re.compile(r"[A-Z]{1,2}_?\d{5,}|-.*|0+|(?i:empty|blank|control|unknown|unmapped)")
+
+Names = tuple[str | None, str | None, str | None]  # a gene's id, symbol and Ensembl id
 
 
 def link_genes(session: Session, experiment: Experiment, given: ProbeMap | None = None) -> None:
@@ -96,18 +98,21 @@ def _require_fit(given: ProbeMap, experiment: Experiment, ids: list[str]) -> Non
 
 
 def _stored_for_platform(session: Session, experiment: Experiment) -> int | None:
-    """Of the platform's maps, the one that annotates most of these probes, then the newest."""
+    """Of the platform's maps, the newest that lists nearly all these probes, else the fullest."""
     if experiment.platform is None:
         return None
     map_id: int | None = session.value(
         """SELECT map_id FROM _store.probe_maps JOIN _store.probe_map_rows r USING (map_id)
         WHERE upper(platform) = upper($1) AND coalesce(organism = $2::VARCHAR, true)
-            AND gene_id IS NOT NULL AND r.probe IN (SELECT probe FROM _store.probes
-            WHERE experiment_id = $3)
-        GROUP BY map_id ORDER BY count(DISTINCT r.probe) DESC, map_id DESC LIMIT 1""",
+            AND r.probe IN (SELECT probe FROM _store.probes WHERE experiment_id = $3)
+        GROUP BY map_id
+        ORDER BY least(count(DISTINCT r.probe), 0.9 * $4) DESC, count(given_id) > 0 DESC,
+            map_id DESC
+        LIMIT 1""",
         experiment.platform,
         experiment.organism,
         experiment.experiment_id,
+        experiment.probes,
     )
     if map_id:
         note(f"Used the stored probe map of {experiment.platform}.")
@@ -118,7 +123,7 @@ def _from_ids(session: Session, experiment: Experiment, ids: list[str]) -> int |
     """A map from each probe id to the gene of that name, if the ids are gene names."""
     numbers = [int(name) for name in ids if name.isdecimal() and len(name) < 19]
     numeric = len(numbers) > len(ids) / 2
-    if numeric and max(numbers) - min(numbers) < 1.02 * len(numbers):
+    if numeric and 0 < max(numbers) - min(numbers) < 1.02 * len(numbers):
         return None
     likeliest = likeliest_organism(session, ids)
     organism = experiment.organism or likeliest
@@ -140,7 +145,7 @@ def _from_ids(session: Session, experiment: Experiment, ids: list[str]) -> int |
 def _store(
     session: Session, given: ProbeMap, platform: str | None, organism: str | None, implicit: bool
 ) -> int:
-    names = list(zip(given.gene_ids, given.symbols, given.ensembl_ids, strict=True))
+    names: list[Names] = list(zip(given.gene_ids, given.symbols, given.ensembl_ids, strict=True))
     # Entrez ids name their organism; without them, a symbol or an Ensembl id has to.
     deciding = [first for row in names if (first := row[0] or row[1] or row[2])]
     organism = organism or likeliest_organism(session, deciding)
@@ -150,6 +155,12 @@ def _store(
     if map_id:
         return int(map_id)
 
+    if _ids_contradict_symbols(session, organism, names):
+        note(
+            f"The gene ids of {given.source or 'a probe map'} are not Entrez ids, "
+            "so its symbols were used."
+        )
+        names = [(None, symbol, ensembl_id) for _, symbol, ensembl_id in names]
     wanted = (name for row in names for name in (row[:1] if _is_entrez(row[0]) else row) if name)
     known = match_genes(session, organism, wanted)
     genes = [_resolve(row, known, implicit) for row in names]
@@ -183,11 +194,20 @@ def _store(
     return int(map_id)
 
 
+def _ids_contradict_symbols(session: Session, organism: str | None, names: list[Names]) -> bool:
+    """A column headed gene_id may just count the rows."""
+    both = [(gene_id, symbol) for gene_id, symbol, _ in names if symbol and _is_entrez(gene_id)]
+    both = both[:: len(both) // 200 + 1]
+    known = match_genes(session, organism, (symbol for _, symbol in both))
+    agree = [known[symbol].gene_id == gene_id for gene_id, symbol in both if symbol in known]
+    return sum(agree) < len(agree) / 2
+
+
 def _is_entrez(name: str | None) -> bool:
-    return name is not None and name.isdecimal()
+    return name is not None and name.isdecimal() and bool(name.strip("0"))
 
 
-def _resolve(names: tuple[str | None, ...], known: dict[str, Gene], implicit: bool) -> Gene | None:
+def _resolve(names: Names, known: dict[str, Gene], implicit: bool) -> Gene | None:
     gene_id, symbol, ensembl_id = names
     if gene_id and _is_entrez(gene_id):
         return known.get(gene_id, Gene(gene_id, symbol))

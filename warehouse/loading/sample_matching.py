@@ -9,6 +9,9 @@ from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers.model import Column, SampleSheet
 
 _FILE_ENDING = re.compile(r"(\.(cel|txt|gpr|idat|chp|tsv|csv))?(\.(gz|bz2|zip))?$", re.IGNORECASE)
+_ID_HEADER = re.compile(
+    r"sample|array|file|cel(?!l)|chip|hyb|assay|accession|gsm|name|title|barcode|id$", re.IGNORECASE
+)
 
 
 def _without_ending(name: str) -> str:
@@ -29,24 +32,27 @@ def _accession(name: str) -> str:
 _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _without_ending, _as_r_spells_it, _accession)
 
 
-def align_sheet(sheet: SampleSheet, samples: Sequence[str]) -> dict[str, dict[str, str | None]]:
-    """Each variable's value by sample, for the samples that the sheet has a row for."""
+def align_sheet(
+    sheet: SampleSheet, samples: Sequence[str], earlier: Sequence[str] = ()
+) -> dict[str, dict[str, str | None]]:
+    """Each variable's value by sample, for the samples that the sheet has a row for.
+
+    The sheet may also have rows for the `earlier` samples, but need not.
+    """
     for text in sheet.notes:
         note(text)
     if sheet.ids is None:
         _require_length(sheet, samples)
         return {name: dict(zip(samples, v, strict=True)) for name, v in sheet.variables.items()}
     ids: Column = list(sheet.ids)
-    variables, rows = dict(sheet.variables), _match(ids, samples)
-    for name, cells in sheet.variables.items():
-        if len(rows) < len(samples) and len(other := _match(cells, samples)) > len(rows):
-            ids, rows = cells, other
-            variables = {key: v for key, v in sheet.variables.items() if key != name}
-            if sheet.id_name and sheet.id_name.casefold() not in (
-                "sample",
-                *map(str.casefold, variables),
-            ):
-                variables[sheet.id_name] = list(sheet.ids)
+    variables, known = dict(sheet.variables), list(dict.fromkeys([*samples, *earlier]))
+    rows = match_ids(ids, known)
+    if not rows and (name := _other_id_column(sheet, known)):
+        note(f"Joined {sheet.source} to the arrays by its column {name}.")
+        ids = variables.pop(name)
+        rows = match_ids(ids, known)
+        if sheet.id_name.casefold() not in ("", "sample", *map(str.casefold, variables)):
+            variables[sheet.id_name] = list(sheet.ids)
     _report(sheet.source, ids, samples, rows)
     return {
         name: {sample: cells[row] for sample, row in rows.items()}
@@ -54,7 +60,21 @@ def align_sheet(sheet: SampleSheet, samples: Sequence[str]) -> dict[str, dict[st
     }
 
 
-def _match(ids: Column, samples: Sequence[str]) -> dict[str, int]:
+def _other_id_column(sheet: SampleSheet, samples: Sequence[str]) -> str | None:
+    """A column that names the arrays. A run order or a partner's id must not pass for one."""
+    matches = {
+        name: rows
+        for name, cells in sheet.variables.items()
+        if _ID_HEADER.search(name)
+        or not (_ID_HEADER.search(sheet.id_name) or any((cell or "").isdecimal() for cell in cells))
+        if (rows := match_ids(cells, samples))
+    }
+    best = max(matches, key=lambda name: len(matches[name]), default=None)
+    agree = best and all(rows.items() <= matches[best].items() for rows in matches.values())
+    return best if agree else None
+
+
+def match_ids(ids: Column, samples: Sequence[str]) -> dict[str, int]:
     """The row of each sample: exactly where possible, then by ever looser one-to-one spellings."""
     rows: dict[str, int] = {}
     for spelling in _SPELLINGS:

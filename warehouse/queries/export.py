@@ -43,7 +43,9 @@ def export_views(context: Context, directory: Path, *, replace: bool) -> Summary
     return only(Table(f"Exported to {directory}", ("view", "files"), written))
 
 
-def export_run(context: Context, output: Path, name: str) -> Summary:
+def export_run(context: Context, output: Path, name: str, *, replace: bool) -> Summary:
+    if output.expanduser().exists() and not replace:
+        raise ArrayhouseError(f"{output} exists; give --replace, or another name.")
     format = format_of(output, None)
     with context.database.reading() as session, replacing(output, context.database) as draft:
         main = main_view(find_run(session, name))

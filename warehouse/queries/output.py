@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from arrayhouse.warehouse.errors import ArrayhouseError, unknown
+from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.storage.session import identifier, literal
 
 _COPY_OPTIONS = {
@@ -28,7 +28,11 @@ def format_of(path: Path, requested: str | None) -> str:
     suffix = path.suffix.lower().lstrip(".")
     chosen = requested or {"txt": "tsv"}.get(suffix, suffix)
     if chosen not in FILE_FORMATS:
-        raise unknown("file format", chosen, FILE_FORMATS)
+        raise ArrayhouseError(
+            f"{path.name} cannot be written as '{chosen}'; "
+            f"use one of {', '.join(FILE_FORMATS)} as its "
+            "ending or format."
+        )
     return chosen
 
 

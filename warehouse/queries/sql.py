@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
@@ -13,6 +14,7 @@ from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.files import replacing
 from arrayhouse.warehouse.queries.output import format_of, write_rows
 from arrayhouse.warehouse.storage.database import Database
+from arrayhouse.warehouse.storage.leases import Lease
 from arrayhouse.warehouse.storage.session import cause_of
 
 if TYPE_CHECKING:
@@ -46,11 +48,11 @@ def querying(
     database: Database, query: str, parameters: Any = None, frames: Mapping[str, Any] | None = None
 ) -> Iterator[duckdb.DuckDBPyRelation]:
     """The rows of the query's last statement, to be fetched inside the block."""
-    with database.reading() as session:
-        connection = session.connection
+    with database.explaining_faults(), closing(database.lease()) as lease:
+        connection = lease.connection
         # Loading the functions takes longer than a simple query does.
         words = set(re.findall(r"\w+", query.lower()))
-        _register(connection, [name for name in SIGNATURES if name in words])
+        _register(lease, [name for name in SIGNATURES if name in words])
         try:
             for name, frame in (frames or {}).items():
                 connection.register(name, frame)
@@ -81,26 +83,35 @@ def create_engine(database: Database) -> "Engine":
     import sqlalchemy
     from duckdb_sqlalchemy import ConnectionWrapper
 
-    def open_connection() -> Any:
-        connection = database.open_read_only()
-        _register(connection, list(SIGNATURES))
-        return ConnectionWrapper(connection)
+    class LeasedConnection(ConnectionWrapper):
+        def __init__(self) -> None:
+            self._lease = database.lease()
+            _register(self._lease, list(SIGNATURES))
+            super().__init__(self._lease.connection)
 
-    return sqlalchemy.create_engine(
-        "duckdb://", creator=open_connection, poolclass=sqlalchemy.NullPool
-    )
+        def close(self) -> None:
+            if not self.closed:
+                super().close()
+                self._lease.close()
+
+    pool = sqlalchemy.NullPool(lambda: cast(Any, LeasedConnection()))
+    return sqlalchemy.create_engine("duckdb://", pool=pool)
 
 
-def _register(connection: Any, names: list[str]) -> None:
+def _register(lease: Lease, names: list[str]) -> None:
     for name in names:
-        from arrayhouse.warehouse.queries import functions
+        lease.prepare_once(name, partial(_create_function, name))
 
-        parameters, result = SIGNATURES[name]
-        connection.create_function(
-            name,
-            getattr(functions, name),
-            [connection.sqltype(each) for each in parameters],
-            connection.sqltype(result),
-            type="arrow",
-            null_handling="special",
-        )
+
+def _create_function(name: str, connection: Any) -> None:
+    from arrayhouse.warehouse.queries import functions
+
+    parameters, result = SIGNATURES[name]
+    connection.create_function(
+        name,
+        getattr(functions, name),
+        [connection.sqltype(each) for each in parameters],
+        connection.sqltype(result),
+        type="arrow",
+        null_handling="special",
+    )

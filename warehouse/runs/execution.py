@@ -49,7 +49,7 @@ def execute(context: Context, request: RunRequest, *, replace: bool = False) -> 
     del job  # its values are not needed while the results are written
     with context.database.writing() as session:
         _store(session, request, inputs, result, _predecessor(session, request, replace))
-        context.on_stored(session, request.name)
+        context.on_stored(session, request.kind, request.name)
 
 
 def _predecessor(session: Session, request: RunRequest, replace: bool) -> int | None:

@@ -1,9 +1,11 @@
 """The fit run: one linear model for each probe."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arrayhouse.analytics.arrays import Booleans, Floats, Integers
 from arrayhouse.analytics.linear_model import (
@@ -30,7 +32,7 @@ from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment
 from arrayhouse.warehouse.storage.sample_table import read_sample_table
-from arrayhouse.warehouse.storage.session import Session
+from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.storage.tiles import read_values
 
 MOST_RESULT_ROWS = 100_000_000
@@ -88,7 +90,7 @@ def _fit(job: FitJob) -> RunResult:
     tests = [model.design.weights_of(term) for term in joint]
     fit = fit_linear_model(values, model.design.matrix, model.weights, tests)
     moderated = moderate(fit, request.trend)
-    names = job.genes.columns(rows)
+    genes = job.genes.take(rows.tolist())
     statuses = np.bincount(fit.status.max(axis=1), minlength=len(STATUSES))
     prior_variances = moderated.prior.variance[~np.isnan(moderated.prior.variance)]
     return RunResult(
@@ -117,62 +119,70 @@ def _fit(job: FitJob) -> RunResult:
             "prior_variance": np.median(prior_variances) if prior_variances.size else None,
         },
         rows=[
-            *_gene_rows(model, names, np.isin(rows, representatives), fit, moderated),
-            *_term_rows(joint, names, fit, moderated),
+            _gene_rows(model, genes, np.isin(rows, representatives), fit, moderated),
+            *([_term_rows(joint, genes, fit, moderated)] if joint else []),
         ],
         samples=model.selection.reasons,
     )
 
 
+def _per_probe(
+    genes: ProbeGenes, columns: Mapping[str, Any], labels: list[Record]
+) -> dict[str, Cells]:
+    """Rows for each probe and label, from columns that are per probe or probes by labels."""
+    probe = np.repeat(genes.storage_order(), len(labels))
+    label = np.tile(np.arange(len(labels)), len(genes.probes))
+
+    def spread(cells: NDArray[Any] | Coded) -> Cells:
+        if isinstance(cells, Coded):
+            return Coded(cells.labels, cells.codes[probe, label])
+        return cells[probe, label] if cells.ndim == 2 else cells[probe]
+
+    return {
+        **{name: Coded(cells, probe) for name, cells in genes.names.items()},
+        **{name: Coded([each[name] for each in labels], label) for name in labels[0]},
+        **{name: spread(cells) for name, cells in columns.items()},
+    }
+
+
 def _gene_rows(
-    model: Model,
-    names: dict[str, Cells],
-    represents: Booleans,
-    fit: LinearFit,
-    moderated: Moderated,
-) -> Iterator[Rows]:
-    per_probe = {
-        **names,
+    model: Model, genes: ProbeGenes, represents: Booleans, fit: LinearFit, moderated: Moderated
+) -> Rows:
+    columns = {
+        "estimate": fit.estimate,
+        "se": fit.se,
+        "t": fit.t,
         "df": fit.df,
+        "moderated_t": moderated.t,
+        **_p_values(fit.p, moderated.p),
+        "status": Coded(STATUSES, fit.status),
         "average": fit.mean,
         "residual_sd": np.sqrt(fit.variance),
         "samples": fit.observed,
         "is_representative": represents,
+        "is_contrast": np.broadcast_to([each.is_contrast for each in model.effects], fit.t.shape),
     }
-    for index, effect in enumerate(model.effects):
-        columns = {
-            "estimate": fit.estimate[:, index],
-            "se": fit.se[:, index],
-            "t": fit.t[:, index],
-            "moderated_t": moderated.t[:, index],
-            **_p_values(fit.p[:, index], moderated.p[:, index]),
-            "status": Coded(STATUSES, fit.status[:, index]),
-        }
-        label = {**effect_label(effect), "is_contrast": effect.is_contrast}
-        yield Rows("gene_stats", per_probe | columns, label)
+    return Rows("gene_stats", _per_probe(genes, columns, list(map(effect_label, model.effects))))
 
 
-def _term_rows(
-    terms: list[str], names: dict[str, Cells], fit: LinearFit, moderated: Moderated
-) -> Iterator[Rows]:
-    for index, term in enumerate(terms):
-        least = fit.status.min(axis=1)
-        undefined = np.where(least == OK, NOT_ESTIMABLE, least)
-        columns = {
-            "f": fit.f[:, index],
-            "df_term": fit.f_df[:, index],
-            "df": fit.df,
-            "moderated_f": moderated.f[:, index],
-            **_p_values(fit.f_p[:, index], moderated.f_p[:, index]),
-            "status": Coded(STATUSES, np.where(np.isnan(fit.f[:, index]), undefined, OK)),
-        }
-        yield Rows("term_stats", names | columns, {"term": term})
+def _term_rows(terms: list[str], genes: ProbeGenes, fit: LinearFit, moderated: Moderated) -> Rows:
+    least = fit.status.min(axis=1, keepdims=True)
+    undefined = np.where(least == OK, NOT_ESTIMABLE, least)
+    columns = {
+        "f": fit.f,
+        "df_term": fit.f_df,
+        "df": fit.df,
+        "moderated_f": moderated.f,
+        **_p_values(fit.f_p, moderated.f_p),
+        "status": Coded(STATUSES, np.where(np.isnan(fit.f), undefined, OK)),
+    }
+    return Rows("term_stats", _per_probe(genes, columns, [{"term": term} for term in terms]))
 
 
 def _p_values(p: Floats, moderated_p: Floats) -> dict[str, Cells]:
     return {
         "p": p,
-        "q": benjamini_hochberg(p),
+        "q": np.apply_along_axis(benjamini_hochberg, 0, p),
         "moderated_p": moderated_p,
-        "moderated_q": benjamini_hochberg(moderated_p),
+        "moderated_q": np.apply_along_axis(benjamini_hochberg, 0, moderated_p),
     }

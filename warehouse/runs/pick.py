@@ -23,7 +23,7 @@ from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.selection import Selection, by_variable, find_level, select_samples
 from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transform
 from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
-from arrayhouse.warehouse.storage.arrow import Coded, to_array
+from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment, read_revisions
 from arrayhouse.warehouse.storage.sample_table import read_sample_table
 from arrayhouse.warehouse.storage.session import Record, Session
@@ -153,6 +153,7 @@ def _pick(job: PickJob) -> RunResult:
         },
         details={
             "conditions": counts,
+            "contrasts": [contrast.name for contrast in result.contrasts],
             "condition_of_sample": [job.conditions.labels[i] for i in job.conditions.of_sample],
             "has_replicates": result.has_replicates,
             "probes": len(values),
@@ -167,16 +168,17 @@ def _pick(job: PickJob) -> RunResult:
 
 
 def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Rows]:
-    names = job.genes.columns(np.arange(len(represents)))
-    shared = names | {
-        "band": to_array(job.locations),
-        "average": result.average,
-        "is_representative": represents,
-        "status": Coded(result.status_texts, result.status),
+    order = job.genes.storage_order()
+    shared: dict[str, Cells] = job.genes.columns(order) | {
+        "band": Coded(job.locations, order),
+        "average": result.average[order],
+        "is_representative": represents[order],
+        "status": Coded(result.status_texts, result.status[order]),
     }
     for index, contrast in enumerate(result.contrasts):
         label = {"contrast": contrast.name}
-        yield Rows("pick_scores", shared | {n: getattr(contrast, n) for n in _PER_PROBE}, label)
+        scores = {name: getattr(contrast, name)[order] for name in _PER_PROBE}
+        yield Rows("pick_scores", shared | scores, label)
         figures = {
             "critical_score": np.array([contrast.critical]),
             "prior_df": np.array([contrast.prior_df]),
@@ -199,7 +201,9 @@ def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Ro
     if len(result.contrasts) > 1:
         joint = result.chi_square
         figures = {"chi_square": joint.statistic, "p": joint.p, "p_sidak": joint.p_sidak}
-        yield Rows("pick_overall", names | figures, {"df": joint.df})
+        yield Rows(
+            "pick_overall", job.genes.columns(np.arange(len(order))) | figures, {"df": joint.df}
+        )
     errors = result.gross_errors
     yield Rows(
         "pick_gross_errors",

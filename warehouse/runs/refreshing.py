@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from arrayhouse.analytics.errors import AnalysisError
-from arrayhouse.warehouse.context import Context, note
+from arrayhouse.warehouse.context import Context, ignore, note
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.requests import RUN_REQUESTS, restore
 from arrayhouse.warehouse.runs.execution import execute
@@ -19,7 +19,7 @@ def refresh(context: Context) -> Summary:
             stale = find_runs(session, "is_stale AND kind = ?", kind)
         for run in stale:
             try:
-                recompute(context, run)
+                _recompute(context, run)
                 outcomes.append((kind, run.name, "done", None))
             except (ArrayhouseError, AnalysisError) as error:
                 outcomes.append((kind, run.name, "failed", str(error)))
@@ -28,8 +28,28 @@ def refresh(context: Context) -> Summary:
     return outcome_summary(outcomes)
 
 
-def recompute(context: Context, run: Run) -> None:
+def _recompute(context: Context, run: Run) -> None:
     request = restore(run.kind, run.request)
-    if run.kind == "fit":  # a new level that sorts first must not turn the signs around
+    if run.kind == "fit":
+        _require_numeric(context, run)
+        # A new level that sorts first must not turn the signs around.
         request = replace(request, ref=run.parameters["ref"])
-    execute(context, request, replace=True)
+    execute(replace(context, on_stored=ignore), request, replace=True)
+
+
+def _require_numeric(context: Context, fit: Run) -> None:
+    """A slope must not silently become a set of contrasts."""
+    with context.database.reading() as session:
+        words = session.rows(
+            """SELECT variable, value, sample FROM sample_annotations
+            WHERE experiment = ? AND list_contains(?, variable) AND value NOTNULL
+                AND number ISNULL""",
+            fit.experiment,
+            fit.details["numeric"],
+        )
+    if words:
+        variable, value, sample = words[0]
+        raise ArrayhouseError(
+            f"{variable} was numeric, but is now '{value}' for {sample}; "
+            "correct that with annotate."
+        )

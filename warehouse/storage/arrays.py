@@ -1,5 +1,6 @@
 """An experiment's probes and arrays: adding them, and reading their ids, genes and sketches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from arrayhouse.analytics.array_quality import (
 )
 from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.warehouse.readers.model import Column, Matrix
-from arrayhouse.warehouse.storage.arrow import Cells, to_array, to_floats
+from arrayhouse.warehouse.storage.arrow import Cells, Coded, list_floats
 from arrayhouse.warehouse.storage.catalog import Experiment, digest, now, set_revisions
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.storage.tiles import write_values
@@ -42,11 +43,26 @@ class ProbeGenes:
             annotated=self.annotated,
         )
 
+    @property
+    def names(self) -> dict[str, Sequence[str | None]]:
+        """The columns that name a probe in a result."""
+        return {"probe": self.probes, "gene_id": self.gene_ids, "symbol": self.symbols}
+
     def columns(self, rows: Integers) -> dict[str, Cells]:
-        """The names of the probes at `rows`, as columns of a result."""
-        taken = self.take(rows.tolist())
-        named = {"probe": taken.probes, "gene_id": taken.gene_ids, "symbol": taken.symbols}
-        return {name: to_array(cells) for name, cells in named.items()}
+        return {name: Coded(cells, rows) for name, cells in self.names.items()}
+
+    def storage_order(self) -> Integers:
+        """By thirds of the symbols, then by gene id.
+
+        DuckDB skips a group of rows whose range lacks the value asked for. In this order, a query
+        for one symbol or for one id skips most of a run, and finds its rows together.
+        """
+        symbols, ids = ([name or "" for name in names] for names in (self.symbols, self.keys))
+        by_symbol = np.array(sorted(range(len(symbols)), key=symbols.__getitem__))
+        thirds = np.array_split(by_symbol, 3)
+        return np.array(
+            [row for part in thirds for row in sorted(part.tolist(), key=ids.__getitem__)]
+        )
 
 
 def read_probes(session: Session, experiment: Experiment) -> list[str]:
@@ -79,7 +95,7 @@ def read_sketches(session: Session, experiment: Experiment) -> Floats:
         f"SELECT cells FROM _store.sketches WHERE experiment_id = {experiment.experiment_id} "
         "ORDER BY sample_index"
     ).to_arrow_table()["cells"]
-    flat = np.concatenate([to_floats(chunk.flatten()) for chunk in cells.chunks])
+    flat = np.concatenate([list_floats(chunk) for chunk in cells.chunks])
     return on_log_scale(flat.reshape(len(cells), -1), experiment.scale)
 
 
@@ -136,7 +152,7 @@ def _compare_arrays(session: Session, experiment: Experiment, first_new: int) ->
         if first_with[checksums[index]] < index:
             original = first_with[checksums[index]]
         duplicates[index] = samples[original] if original >= 0 else None
-    compared = {
+    compared: dict[str, Cells] = {
         "sample_index": np.arange(len(samples)),
         "correlation": correlation_with_rest(sketches),
         "duplicate_of": duplicates,

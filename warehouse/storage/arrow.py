@@ -6,7 +6,7 @@ most commands do.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ class Coded:
     codes: NDArray[Any]
 
 
-Cells: TypeAlias = "NDArray[Any] | Sequence[str | None] | Coded | pa.Array"
+Cells = NDArray[Any] | Sequence[str | None] | Coded
 
 
 def to_table(columns: Mapping[str, Cells]) -> pa.Table:
@@ -32,8 +32,6 @@ def to_table(columns: Mapping[str, Cells]) -> pa.Table:
 
 def to_array(cells: Cells) -> pa.Array:
     """A list becomes text, and a matrix becomes one list per row."""
-    if isinstance(cells, pa.Array):
-        return cells
     if isinstance(cells, Coded):
         codes = to_array(cells.codes.astype(np.int32, copy=False))
         return pa.DictionaryArray.from_arrays(codes, to_array(cells.labels), safe=False)
@@ -58,6 +56,12 @@ def to_floats(array: pa.Array) -> Floats:
         return values
     present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span]
     return np.where(present, values, np.nan)
+
+
+def list_floats(lists: pa.Array) -> Floats:
+    """All the values of an array of lists. `flatten` would do, but imports pyarrow.compute."""
+    start, stop = lists.offsets[0].as_py(), lists.offsets[-1].as_py()
+    return to_floats(lists.values.slice(start, stop - start))
 
 
 def _texts(cells: Sequence[str | None]) -> pa.Array:

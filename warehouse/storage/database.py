@@ -11,6 +11,7 @@ import duckdb
 
 from arrayhouse.schema.format import CREATION_SCRIPT, FORMAT_VERSION
 from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.storage.leases import Lease
 from arrayhouse.warehouse.storage.session import Session, cause_of, connect, literal
 from arrayhouse.warehouse.version import VERSION
 
@@ -40,8 +41,11 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with self.explaining_faults(), closing(self.open_read_only()) as connection:
-            yield Session(connection)
+        with self.explaining_faults(), closing(self.lease()) as lease:
+            yield Session(lease.connection)
+
+    def lease(self) -> Lease:
+        return Lease(self.path, self._open_current)
 
     @contextmanager
     def writing(self, *, create: bool = False, commit: bool = True) -> Iterator[Session]:
@@ -49,7 +53,7 @@ class Database:
         with self.explaining_faults():
             created = False
             if not create or self.exists():
-                self.open_read_only().close()  # a foreign file must not be opened for writing
+                self.lease().close()  # a foreign file must not be opened for writing
             elif commit:
                 created = self._create()
             with closing(self.open() if commit or self.exists() else _blank()) as connection:
@@ -62,7 +66,7 @@ class Database:
                         self.path.unlink()
                     raise
 
-    def open_read_only(self) -> duckdb.DuckDBPyConnection:
+    def _open_current(self) -> duckdb.DuckDBPyConnection:
         """A connection to a warehouse of the current format, migrating an older one first."""
         connection = self.open(read_only=True)
         try:
@@ -93,6 +97,8 @@ class Database:
 
     def _attach(self, read_only: bool) -> duckdb.DuckDBPyConnection | str:
         """A connection, or else who holds the file."""
+        if self.path.is_dir():
+            raise ArrayhouseError(f"{self.name} is a folder; give --db the name of a file.")
         if not self.path.is_file():
             raise ArrayhouseError(
                 f"There is no warehouse at {self.name}; name one with --db, or create one with "

@@ -1,10 +1,11 @@
 """Dropping what is stored under a name, and returning its space."""
 
+import json
 import shutil
 from contextlib import closing
 from pathlib import Path
 
-from arrayhouse.warehouse.storage.catalog import dependents, find_experiment, find_run, kind_of
+from arrayhouse.warehouse.storage.catalog import Run, dependents, find_experiment, find_run, kind_of
 from arrayhouse.warehouse.storage.database import WRITE_OPTIONS, Database
 from arrayhouse.warehouse.storage.session import Session, identifier, literal
 
@@ -15,6 +16,8 @@ def drop(session: Session, name: str) -> list[tuple[str, str]]:
     from arrayhouse.warehouse.loading.probe_maps import drop_unused_maps
 
     kind, runs = kind_of(session, name), dependents(session, name)
+    if kind == "collection":
+        runs = [run for run in runs if not _diagnosis_goes_on(session, run, name)]
     dropped = [(name, kind), *((run.name, run.kind) for run in runs)]
     if kind == "experiment":
         session.delete("experiment_id", find_experiment(session, name).experiment_id)
@@ -31,6 +34,26 @@ def drop(session: Session, name: str) -> list[tuple[str, str]]:
     return dropped
 
 
+def _diagnosis_goes_on(session: Session, run: Run, collection: str) -> bool:
+    """Take a collection out of a diagnosis, whose other results do not depend on it."""
+    if run.kind != "diagnose":
+        return False
+    for table in ("set_diagnostics", "set_summaries", "omitted_variables"):
+        query = f"DELETE FROM _store.{table} WHERE run_id = ? AND collection = ?"
+        session.execute(query, run.run_id, collection)
+    session.execute(
+        "DELETE FROM _store.run_inputs WHERE run_id = ? AND owner = ?", run.run_id, collection
+    )
+    sizes = {choice: size for choice, size in run.details["sets"].items() if choice != collection}
+    others = {"sets": [choice for choice in run.request["sets"] if choice != collection]}
+    session.execute(
+        "UPDATE _store.runs SET request = ?, parameters = ?, details = ? WHERE run_id = ?",
+        *map(json.dumps, (run.request | others, run.parameters | others, {"sets": sizes})),
+        run.run_id,
+    )
+    return True
+
+
 def compact(database: Database) -> tuple[int, int]:
     """Copy the warehouse to a fresh file, which then takes its place. Returns both sizes.
 
@@ -39,7 +62,7 @@ def compact(database: Database) -> tuple[int, int]:
     draft = database.path.with_name(f".{database.path.name}.compacting")
     leftovers = (draft, Path(f"{draft}.wal"))
     with database.explaining_faults():
-        database.open_read_only().close()
+        database.lease().close()
         with closing(database.open()) as connection:
             try:
                 connection.execute("CHECKPOINT warehouse")

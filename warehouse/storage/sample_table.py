@@ -41,6 +41,7 @@ class SampleTable:
     samples: list[str]
     variables: dict[str, Column] = field(default_factory=dict)
     expressions: dict[str, str] = field(default_factory=dict)  # of the derived variables
+    carried: set[str] = field(default_factory=set)  # those that are as the matrix file gave them
 
     def spelling(self, name: str) -> str | None:
         return next((v for v in self.variables if v.casefold() == name.casefold()), None)
@@ -165,8 +166,9 @@ def read_sample_table(session: Session, experiment: Experiment) -> SampleTable:
             "SELECT sample FROM _store.samples WHERE experiment_id = ? ORDER BY sample_index", owner
         )
     )
-    for variable, expression, cells in session.rows(
-        """SELECT variable, any_value(expression), list(value ORDER BY sample_index)
+    for variable, expression, carried, cells in session.rows(
+        """SELECT variable, any_value(expression), bool_or(is_carried),
+            list(value ORDER BY sample_index)
         FROM _store.variables JOIN _store.sample_annotations USING (experiment_id, variable)
         JOIN _store.samples USING (experiment_id, sample)
         WHERE experiment_id = ? GROUP BY variable ORDER BY min(position)""",
@@ -175,6 +177,8 @@ def read_sample_table(session: Session, experiment: Experiment) -> SampleTable:
         table.variables[variable] = cells
         if expression:
             table.expressions[variable] = expression
+        if carried:
+            table.carried.add(variable)
     return table
 
 
@@ -198,6 +202,7 @@ def write_sample_table(session: Session, experiment: Experiment, table: SampleTa
             "position": np.arange(len(names)),
             "variable": names,
             "is_numeric": np.array([is_numeric(cells) for cells in table.variables.values()]),
+            "is_carried": np.array([name in table.carried for name in names]),
             "expression": [table.expressions.get(name) for name in names],
         },
         experiment_id=owner,

@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.analytics.parallel import map_on_threads
 from arrayhouse.warehouse.errors import ArrayhouseError
-from arrayhouse.warehouse.storage.arrow import to_floats, to_table
+from arrayhouse.warehouse.storage.arrow import Cells, list_floats, to_table
 from arrayhouse.warehouse.storage.catalog import Experiment
 from arrayhouse.warehouse.storage.session import Session
 
@@ -28,7 +28,7 @@ def write_values(session: Session, experiment_id: int, values: Floats, first_sam
 
     def batches(tile: int) -> list[pa.RecordBatch]:
         start, stop = edges[tile : tile + 2]
-        columns = {
+        columns: dict[str, Cells] = {
             "first_sample": np.full(probes, first_sample + start, np.int32),
             "probe_index": np.arange(probes, dtype=np.int32),
             "cells": values[:, start:stop],
@@ -69,7 +69,7 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
                 f"AND first_sample = {firsts[tile]}"
             )
             for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
-                cells = to_floats(batch["cells"].flatten()).reshape(len(batch), -1)
+                cells = list_floats(batch["cells"]).reshape(len(batch), -1)
                 rows = _as_slice(np.from_dlpack(batch["probe_index"]).astype(np.int64))
                 if isinstance(rows, slice):
                     values[rows, _as_slice(targets)] = cells[:, sources]

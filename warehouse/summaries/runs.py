@@ -38,7 +38,7 @@ def describe_stored(session: Session, request: RunRequest) -> Summary:
 
 
 def describe_run(session: Session, run: Run) -> Summary:
-    summary = Summary(Query(f"SELECT * FROM {main_view(run)} WHERE run = ?", (run.name,)))
+    summary = Summary(_results(run))
     if run.is_stale:
         summary.warnings.append(
             f"'{run.name}' is stale, because its input has changed; refresh recomputes it."
@@ -48,6 +48,19 @@ def describe_run(session: Session, run: Run) -> Summary:
         summary.warnings.append(f"Probes with NULL statistics, by status: {counts_text(statuses)}.")
     summary.facts.append(("Command", restore(run.kind, run.request).command))
     return summary
+
+
+def _results(run: Run) -> Query:
+    """Rows per probe are stored by gene, and are handed out by effect and probe."""
+    query = f"SELECT * FROM {main_view(run)} WHERE run = ?"
+    if run.kind == "fit":
+        order = "list_position(?, concat_ws(chr(9), term, level, reference))"
+        labels = ["\t".join(filter(None, _key(run, each)[1:])) for each in run.details["effects"]]
+    elif run.kind == "pick":
+        order, labels = "list_position(?, contrast)", run.details["contrasts"]
+    else:
+        return Query(query, (run.name,))
+    return Query(f"{query} ORDER BY {order}, probe", (run.name, labels))
 
 
 def _samples(session: Session, run: Run) -> str:

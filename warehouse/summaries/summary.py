@@ -59,6 +59,9 @@ def direction(effect: Record) -> str:
         effect["level"],
         effect["reference"],
     )
+    sides = [side.split(":") for side in (level, reference) if side]
+    if ":" in name and len(sides) == 2 and len(sides[0]) == len(sides[1]) > 1:
+        return f"{name}: " + " by ".join(f"({a} minus {b})" for a, b in zip(*sides, strict=True))
     if level and reference:
         return f"{name}: {level} minus {f'({reference})' if ' + ' in reference else reference}"
     return f"{name} in {level}" if level else str(name)

@@ -1,0 +1,54 @@
+"""One read-only DuckDB instance for each file, shared by all the readers in this process.
+
+POSIX drops a process's lock on a file as soon as it closes any descriptor of that file. With an
+instance each, the first reader to finish would let a writer in under the others.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+
+@dataclass
+class _Instance:
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    root: duckdb.DuckDBPyConnection | None = None
+    leases: int = 0
+    prepared: set[str] = field(default_factory=set)
+
+
+_instances: dict[Path, _Instance] = {}
+
+
+class Lease:
+    """A connection of its own to the shared instance, which the last lease closes."""
+
+    def __init__(self, path: Path, open_root: Callable[[], duckdb.DuckDBPyConnection]) -> None:
+        self._instance = instance = _instances.setdefault(path, _Instance())
+        with instance.lock:
+            if instance.root is None:
+                instance.root, instance.prepared = open_root(), set()
+            self._root = instance.root
+            self.connection = instance.root.cursor()
+            instance.leases += 1
+        self.connection.execute("USE warehouse")
+
+    def prepare_once(
+        self, key: str, prepare: Callable[[duckdb.DuckDBPyConnection], object]
+    ) -> None:
+        """Change the instance itself, as registering a function does."""
+        with self._instance.lock:
+            if key not in self._instance.prepared:
+                prepare(self._root)
+                self._instance.prepared.add(key)
+
+    def close(self) -> None:
+        self.connection.close()
+        with self._instance.lock:
+            self._instance.leases -= 1
+            if not self._instance.leases:
+                self._instance.root = None
+                self._root.close()
