@@ -31,6 +31,7 @@ class Effect:
     level: str | None
     reference: str | None
     weights: Floats
+    parts: Mapping[str, dict[str, float]]  # each variable's weight by level; a number's level is ""
     is_contrast: bool = False
 
 
@@ -52,14 +53,25 @@ def term_name(term: Term) -> str:
 
 
 def build_design(
-    terms: Sequence[Term], variables: Mapping[str, Factor | Floats], samples: int
+    terms: Sequence[Term],
+    variables: Mapping[str, Factor | Floats],
+    samples: int,
+    absorbed: Sequence[Term] = (),
 ) -> Design:
-    """The design of an intercept and `terms`. Refuses one that the samples cannot estimate."""
-    present = [set(term) for term in ((), *terms)]
+    """The design of an intercept and `terms`. Refuses one that the samples cannot estimate.
+
+    The `absorbed` terms need no columns, because other terms span them.
+    """
+    every: list[Term] = [(), *terms]
+
+    def has_margin(term: Term, name: str) -> bool:
+        return any(set(term) - {name} <= set(earlier) for earlier in every[: every.index(term)])
+
     codings = {
-        # As in R, a factor keeps all its levels in a term whose margin is not in the model.
-        term: [_coding(variables[name], set(term) - {name} in present) for name in term]
-        for term in ((), *terms)
+        # As in R, a factor keeps all its levels in a term whose margin is in no earlier term.
+        term: [_coding(variables[name], has_margin(term, name)) for name in term]
+        for term in every
+        if term not in absorbed
     }
     width = sum(math.prod(len(coding) for coding in term) for term in codings.values())
     if width >= samples:
@@ -83,7 +95,11 @@ def build_design(
                 matrix[:, index] *= column
             level = ":".join(level for _, level, _ in parts if level) or None
             reference = ":".join(reference for _, _, reference in parts if reference) or None
-            coefficients.append(Effect(term_name(term), level, reference, identity[index]))
+            sides = {
+                name: {own: 1.0} | ({other: -1.0} if other else {})
+                for name, (_, own, other) in zip(term, parts, strict=True)
+            }
+            coefficients.append(Effect(term_name(term), level, reference, identity[index], sides))
     _require_full_rank(matrix, coefficients)
     return Design(matrix, tuple(coefficients), tuple(terms), variables)
 
@@ -115,7 +131,13 @@ def _require_full_rank(matrix: Floats, coefficients: Sequence[Effect]) -> None:
     mixture = np.linalg.solve(triangle[:index, :index], triangle[:index, index])
     partners = {coefficients[int(i)].term: None for i in np.flatnonzero(np.abs(mixture) > 1e-7)}
     others = [term for term in partners if term not in (INTERCEPT, culprit.term)]
+    if not others:
+        raise AnalysisError(
+            f"{culprit.term} is confounded with the intercept; drop it, "
+            "or for an interaction write "
+            "a*b in place of a:b."
+        )
     raise AnalysisError(
-        f"{culprit.term} is confounded with {' and '.join(others) or 'the intercept'} in these "
-        "samples, so their effects cannot be told apart; drop one of them from the formula."
+        f"{culprit.term} is confounded with {' and '.join(others)} in these samples, so their "
+        "effects cannot be told apart; drop one of them from the formula."
     )

@@ -38,7 +38,8 @@ def contrast_effect(design: Design, variable: str, weights: Mapping[str, float])
     for effect in design.coefficients:
         if effect.term == variable and effect.level:
             combined += weights.get(effect.level, 0) * effect.weights
-    return Effect(variable, _side(weights, 1), _side(weights, -1), combined, is_contrast=True)
+    level, reference = _side(weights, 1), _side(weights, -1)
+    return Effect(variable, level, reference, combined, {variable: dict(weights)}, is_contrast=True)
 
 
 def pairwise_weights(factor: Factor) -> list[dict[str, float]]:
@@ -64,7 +65,8 @@ class _Parser:
         self.levels = levels
         # Longest first, so that BCR/ABL or non-tumour is one name rather than arithmetic.
         names = "|".join(map(re.escape, sorted(levels, key=len, reverse=True)))
-        self.level = rf"`({names})`|({names})(?![\w.])"
+        self.level = rf"(?i:`({names})`|({names})(?![\w.]))"
+        self.spellings = {level.casefold(): level for level in levels}
 
     def take(self, pattern: str) -> str | None:
         found = re.match(rf"\s*(?:{pattern})", self.rest)
@@ -85,7 +87,9 @@ class _Parser:
     def product(self) -> dict[str, float]:
         scale = float(self.take(rf"({_NUMBER})\s*\*") or 1)
         if level := self.take(self.level):
-            weights = {level: 1.0}
+            weights = {
+                level if level in self.levels else self.spellings.get(level.casefold(), level): 1.0
+            }
         elif not (self.take(r"\(") and (weights := self.sum()) and self.take(r"\)")):
             raise self.unreadable()
         divisor = float(self.take(rf"/\s*({_NUMBER})") or 1)

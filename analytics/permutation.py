@@ -109,7 +109,9 @@ def permutation_test(
         p_upper=p_upper,
         p=p,
         q=benjamini_hochberg(p),
-        p_family=p_family,
+        p_family=np.maximum(
+            p_family, p
+        ),  # a skewed null can put the maximum's p below the set's own
         null_mean=null_mean,
         null_sd=null_sd,
         permutations=performed,

@@ -124,6 +124,9 @@ def compare(
     name: o.RunName,
     term: o.Term = None,
     level: o.Level = None,
+    reference: Annotated[
+        str | None, o.option("Only the effect with this reference.", "NAME")
+    ] = None,
     method: Annotated[str, o.option("How fits are pooled.", "reml|dl|fixed")] = "reml",
     map: Annotated[
         o.Many, o.option("Rename a term or level; repeatable.", "[RUN:]THEIRS=OURS")

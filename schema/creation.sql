@@ -134,7 +134,10 @@ CREATE OR REPLACE VIEW pick_set_scores AS SELECT t."run" AS "run", t."experiment
                    count_if(s.picked)::INTEGER AS picked
             FROM _store.pick_scores s JOIN _store.runs r USING (run_id)
             JOIN _store.experiments e USING (experiment)
-            JOIN set_members m ON m.gene_id = s.gene_id
+            JOIN (SELECT *, false AS bare FROM set_members
+                  UNION ALL SELECT DISTINCT collection, set_name, given, NULL, true
+                  FROM _store.collection_members WHERE gene_id IS NULL) m
+                ON m.gene_id = coalesce(s.gene_id, s.probe) AND m.bare = (s.gene_id IS NULL)
                 AND (m.collection <> 'bands' OR m.organism IS NOT DISTINCT FROM e.organism)
             WHERE s.is_representative AND s.score IS NOT NULL GROUP BY ALL) t;
 COMMENT ON VIEW pick_set_scores IS 'One row per pick, contrast and gene set or band: a description, with no p-value';

@@ -16,6 +16,7 @@ from arrayhouse.warehouse.requests import (
     DEFAULT_PERMUTATIONS,
     DEFAULT_SEED,
     Source,
+    assignments,
     pairs,
     several,
 )
@@ -169,7 +170,7 @@ class Operations(ABC, Generic[Result]):
         filter: float | None = None,
         transform: str | None = None,
         trend: bool = False,
-        contrast: Names = None,
+        contrast: Pairs = None,
         pairwise: Names = None,
         block: str | None = None,
         exclude: Names = None,
@@ -186,7 +187,7 @@ class Operations(ABC, Generic[Result]):
             filter=filter,
             transform=transform,
             trend=trend,
-            contrast=several(contrast),
+            contrast=assignments(contrast),
             pairwise=several(pairwise),
             block=block,
             exclude=several(exclude),
@@ -250,7 +251,7 @@ class Operations(ABC, Generic[Result]):
         by: Names = None,
         ref: Pairs = None,
         order: Pairs = None,
-        contrast: Names = None,
+        contrast: Pairs = None,
         additive: bool = False,
         where: str | None = None,
         alpha: float = 0.05,
@@ -271,7 +272,7 @@ class Operations(ABC, Generic[Result]):
             by=several(by),
             ref=pairs("ref", ref),
             order=pairs("order", order),
-            contrast=several(contrast),
+            contrast=assignments(contrast),
             additive=additive,
             where=where,
             alpha=alpha,
@@ -294,6 +295,7 @@ class Operations(ABC, Generic[Result]):
         *,
         term: str | None = None,
         level: str | None = None,
+        reference: str | None = None,
         method: str = "reml",
         map: Pairs = None,
         top: int = 100,
@@ -306,6 +308,7 @@ class Operations(ABC, Generic[Result]):
             runs=several(runs),
             term=term,
             level=level,
+            reference=reference,
             method=method,
             map=pairs("map", map),
             top=top,
@@ -355,21 +358,21 @@ class Operations(ABC, Generic[Result]):
         """Every run's results for a gene, probe, band or set."""
         from arrayhouse.warehouse.summaries.searches import search
 
-        return self._read(search, name)
+        return self._read(search, str(name))
 
     @refusing
     def similar(self, run: str, *, term: str | None = None, top: int = 20) -> Result:
         """The stored runs whose results correlate most with this one's."""
         from arrayhouse.warehouse.summaries.searches import similar
 
-        return self._read(similar, run, term, top)
+        return self._read(similar, run, term, int(top))
 
     @refusing
     def sums(self, pick: str, *, sets: str = "bands", min_size: int = DEFAULT_MIN_SIZE) -> Result:
         """A pick's scores summed by band or set."""
         from arrayhouse.warehouse.summaries.searches import pick_sums
 
-        return self._read(pick_sums, pick, sets, min_size)
+        return self._read(pick_sums, pick, sets, int(min_size))
 
     @refusing
     def plot(

@@ -10,9 +10,11 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import MISSING, Field, dataclass, field, fields, replace
+from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar
+from types import UnionType
+from typing import Any, ClassVar, get_args
 
 from arrayhouse.analytics.formula import parse_formula
 from arrayhouse.warehouse.errors import ArrayhouseError, unknown
@@ -38,6 +40,8 @@ class Request:
     __pydantic_config__: ClassVar[Mapping[str, str]] = {"extra": "forbid"}
 
     def __post_init__(self) -> None:
+        for each in fields(self):
+            object.__setattr__(self, each.name, _plain(each, getattr(self, each.name)))
         for name, allowed in self.choices.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise unknown(option(name), str(value), allowed)
@@ -209,7 +213,7 @@ class PickRequest(NamedRequest):
         "variance": ("shrunken", "smooth"),
         "alternative": ("two-sided", "greater", "less"),
     }
-    ranges: ClassVar = {"alpha": (0, 1), "top": (1, math.inf)}
+    ranges: ClassVar = {"top": (1, math.inf)}
 
     experiment: str
     by: tuple[str, ...] = ()
@@ -228,6 +232,13 @@ class PickRequest(NamedRequest):
     monotone: bool = True
     pooled_spread: bool = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.alpha < 1:
+            raise ArrayhouseError(f"--alpha must be between 0 and 1, not {self.alpha}.")
+        if self.offset and self.transform != "log":
+            raise ArrayhouseError("--offset goes with --transform log.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class CompareRequest(NamedRequest):
@@ -239,6 +250,7 @@ class CompareRequest(NamedRequest):
     runs: tuple[str, ...]
     term: str | None = None
     level: str | None = None
+    reference: str | None = None
     method: str = "reml"
     map: Mapping[str, str] = field(default_factory=dict)
     top: int = 100
@@ -277,10 +289,7 @@ def option(name: str) -> str:
 
 
 def require_name(name: str) -> None:
-    if (
-        not (isinstance(name, str) and name.strip() and name.isprintable())
-        or len(name) > LONGEST_NAME
-    ):
+    if not (name.strip() and name.isprintable()) or len(name) > LONGEST_NAME:
         raise ArrayhouseError(
             f"A name needs 1 to {LONGEST_NAME} printable characters, unlike {repr(name)[:40]}."
         )
@@ -298,29 +307,59 @@ def several(given: Any) -> tuple[Any, ...]:
     """One value or a list of them, as a tuple."""
     if given is None:
         return ()
-    return tuple(given) if isinstance(given, list | tuple) else (given,)
+    many = isinstance(given, list | tuple | set) or getattr(given, "ndim", None) == 1
+    return tuple(given) if many else (given,)
+
+
+def assignments(given: Any) -> tuple[str, ...]:
+    """Texts of the form NAME=VALUE, from those or from a mapping."""
+    if isinstance(given, Mapping):
+        return tuple(f"{name}={value}" for name, value in given.items())
+    return several(given)
 
 
 def pairs(name: str, given: Mapping[str, object] | Iterable[str] | None) -> dict[str, str]:
     """A mapping, or texts of the form NAME=VALUE, as a mapping."""
     if isinstance(given, Mapping):
-        return {key: _listed(value) for key, value in given.items()}
+        return {str(key): _listed(value) for key, value in given.items()}
     found: dict[str, str] = {}
     for text in several(given):
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not (key and equals and value):
+        parts = re.fullmatch(r"\s*(`[^`]+`|[^=]*?)\s*=\s*(.*?)\s*", str(text), re.DOTALL)
+        key, value = parts.groups() if parts else ("", "")
+        if not (key and value):
             raise ArrayhouseError(f"{option(name)} takes NAME=VALUE, not '{text}'.")
         if found.setdefault(key.strip("`"), value) != value:
             raise ArrayhouseError(f"{option(name)} gives {key} two values; keep one.")
     return found
 
 
+def _plain(declared: Field[Any], value: Any) -> Any:
+    """`value` as its field's type, from the NumPy scalars and the like that Python callers have."""
+    if declared.type == tuple[str, ...]:
+        return tuple(map(str, several(value)))
+    kind, *optional = (
+        get_args(declared.type) if isinstance(declared.type, UnionType) else [declared.type]
+    )
+    if kind not in (str, int, float, bool) or (value is None and optional):
+        return value
+    if value is None and declared.default is not MISSING:
+        return declared.default
+    is_number = isinstance(value, Real) or (kind is bool and value in (True, False))
+    if not (is_number or isinstance(value, kind)) or (kind is int and value % 1):
+        wanted = {str: "one text", int: "a whole number", float: "a number"}.get(
+            kind, "true or false"
+        )
+        raise ArrayhouseError(f"{option(declared.name)} takes {wanted}, not {value!r}.")
+    return kind(value)
+
+
 def _listed(value: object) -> str:
     """A value as text; a list as a line of CSV."""
-    if not isinstance(value, list | tuple):
-        return str(value)
+    values = several(value)
+    if len(values) < 2:
+        return "".join(map(str, values))
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(value)
+    csv.writer(line, lineterminator="").writerow(values)
     return line.getvalue()
 
 

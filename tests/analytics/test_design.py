@@ -73,6 +73,11 @@ def test_a_term_without_its_margin_keeps_every_level():
     np.testing.assert_array_equal(design.matrix[:, 2] + design.matrix[:, 3], variables()["age"])
 
 
+@pytest.mark.parametrize(("formula", "columns"), [("~ a:age + b:age", 5), ("~ b + a:age + a:b", 7)])
+def test_margins_are_counted_as_in_r(formula, columns):
+    assert build_design(parse_formula(formula).terms, variables(), 30).matrix.shape[1] == columns
+
+
 def test_confounding_names_every_partner():
     given = variables()
     given["sum"] = given["age"] + 3.0 * given["b"].codes

@@ -121,8 +121,7 @@ def permutation_p_values(null):
     """Lower, upper and family-wise p from arrangements x sets, whose first row is observed."""
     standardized = np.abs(null - null.mean(axis=0)) / null.std(axis=0)
     largest = standardized.max(axis=1)
-    return (
-        np.mean(null <= null[0] + 1e-8, axis=0),
-        np.mean(null >= null[0] - 1e-8, axis=0),
-        np.array([np.mean(largest >= own - 1e-8) for own in standardized[0]]),
-    )
+    lower = np.mean(null <= null[0] + 1e-8, axis=0)
+    upper = np.mean(null >= null[0] - 1e-8, axis=0)
+    family = np.array([np.mean(largest >= own - 1e-8) for own in standardized[0]])
+    return lower, upper, np.maximum(family, np.minimum(1, 2 * np.minimum(lower, upper)))

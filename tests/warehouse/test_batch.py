@@ -100,7 +100,8 @@ def test_work_done_by_hand_is_never_replaced_unasked(warehouse, plan):
     assert with_status(warehouse.batch(plan), "failed") == ["b"]
     warehouse.ingest(make_study(3, prefix="n").values, "a", append=True)
     warehouse.fit("a", "~ age", "a_fit", replace=True)
-    assert with_status(warehouse.batch(plan), "failed") == ["a_fit", "b"]
+    outcome = warehouse.batch(plan)
+    assert (with_status(outcome, "failed"), with_status(outcome, "kept")) == (["a_fit", "b"], ["a"])
     make_study(9, prefix="a").write(plan.parent / "a")
     assert with_status(warehouse.batch(plan), "failed") == ["a", "b"]
     assert column(warehouse, "SELECT samples FROM experiments WHERE experiment = 'a'") == [48]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.studies import human_genes, make_study
@@ -57,6 +58,44 @@ def test_an_interaction_with_one_reference_turned_is_aligned(two):
         two.compare(["a", other], f"with_{other}", term="group:sex") for other in ("b", "turned")
     )
     np.testing.assert_allclose(plain["effect"], turned["effect"], atol=1e-9)
+
+
+def test_levels_with_colons_and_weighted_contrasts_are_aligned(two):
+    for experiment in ("study", "second"):
+        two.annotate(experiment, derive={"dose": "if(group = 'tumour', '1:10', '1:100')"})
+    two.annotate("second", derive={"grade": "len(stage)"})
+    two.fit("study", "~ dose * sex + stage", "a", contrast={"stage": "(II + III)/2 - I"})
+    two.fit("second", "~ dose * sex + stage", "b", contrast={"stage": "(II + III)/2 - I"})
+    two.fit(
+        "second",
+        "~ dose * sex + factor(grade)",
+        "turned",
+        ref={"dose": "1:100", "sex": "M"},
+        contrast="grade=2*1 - 2 - 3",
+    )
+    names = {"grade": "stage", "1": "I", "2": "II", "3": "III"}
+    for options in ({"term": "dose:sex"}, {"term": "stage", "level": "0.5*II + 0.5*III"}):
+        plain = two.compare(["a", "b"], "plain", replace=True, **options)
+        mapped = two.compare(
+            ["a", "turned"],
+            "mapped",
+            map=names if "level" in options else None,
+            replace=True,
+            **options,
+        )
+        np.testing.assert_allclose(plain["effect"], mapped["effect"], atol=1e-9)
+    with refused(two, "at sex = M of 'turned' is not the same quantity as .* at sex = F"):
+        two.compare(["a", "turned"], "c")
+
+
+def test_picks_are_aligned_by_their_weights(two, caplog):
+    two.pick("study", "up", by=["group", "stage"])
+    two.pick("study", "down", by=["stage", "group"], order={"stage": "III,II,I"})
+    for term, name in (("stage.L", "a"), ("stage.Q", "b"), ("group.L:stage.L", "c")):
+        assert two.compare(["up", "down"], name, term=term)["pearson"].item() == pytest.approx(1)
+    two.pick("study", "sexes", by="sex")
+    two.compare(["up", "sexes"], "unlike")
+    assert "sexes has no effect like that of the first run" in caplog.text
 
 
 def test_other_names_are_mapped(two):
@@ -148,6 +187,11 @@ def test_search_and_similar(two):
         assert sorted(two.search(name)["run"]) == ["c", "fit", "fit", "fit2", "picked"]
     assert two.search("21Q22")[["run", "p"]].values.tolist() == [["bands", 0.02]]
     assert set(two.search("other_p001_at")["run"]) == {"fit2"}
+    two.annotate(
+        "second", probes=pd.DataFrame({"probe": ["other_p001_at"], "entrez_id": ["3039 /// 3040"]})
+    )
+    two.fit("second", "~ group", "shared")
+    assert two.search("HBA1")[["run", "name"]].values.tolist() == [["shared", "other_p001_at"]]
     with refused(two, "No run has a result"):
         two.search("nothing")
     assert two.similar("fit")[["run", "term"]].values.tolist() == [

@@ -38,6 +38,33 @@ def test_blocks_give_the_paired_t(loaded):
     assert set(found["term"]) == {"Intercept", "group"}
 
 
+def test_a_paired_effect_can_differ_between_groups_of_patients(loaded):
+    values = make_study().values.to_numpy()
+    changes = values[:, 1::2] - values[:, ::2]
+    found = loaded.fit("study", "~ group * sex", "f", block="patient")
+    np.testing.assert_allclose(
+        of(found, "group:sex"), stats.ttest_ind(changes[:, 1::2], changes[:, ::2], axis=1).statistic
+    )
+    assert "tumour minus normal at sex = F" in str(found.attrs["facts"])
+
+
+def test_numpy_and_pandas_values_serve_as_arguments(loaded):
+    found = loaded.fit(
+        "study",
+        "~ group",
+        np.str_("f"),
+        exclude=loaded.samples("study").index[:2],
+        filter=np.float32(0.5),
+    )
+    assert set(found["samples"]) == {22}
+    assert set(
+        loaded.test("f", "t", permutations=1e2, seed=np.int64(3), min_size=None)["permutations"]
+    ) == {100}
+    assert column(loaded, "SELECT seed FROM runs WHERE seed = ?", np.int64(3)) == [3]
+    with refused(loaded, "--sets takes one text"):
+        loaded.test("f", "u", sets=["bands"])
+
+
 def test_contrasts_and_the_f_test(loaded):
     stages = by_group(make_study(), "stage")
     found = loaded.fit("study", "~ stage", "s", pairwise="stage", contrast="stage=(II + III)/2 - I")
@@ -188,6 +215,7 @@ def test_untidy_variables_are_refused(loaded):
         loaded.fit("study", "~ group", "bad")
     with refused(loaded, "age holds numbers except for '>90'"):
         loaded.fit("study", "~ age", "bad")
+    assert loaded.fit("study", "~ age", "slope", exclude="s01")["level"].isna().all()
     assert set(loaded.fit("study", "~ sex", "fine")["level"].dropna()) == {"M"}
 
 

@@ -383,6 +383,24 @@ def test_replacing_keeps_what_the_user_added_and_takes_the_rest_from_the_file(lo
     assert column(loaded, "SELECT symbol FROM probe_genes WHERE experiment = 'x'") == ["ABL1"]
 
 
+def test_refresh_never_turns_signs_around(loaded):
+    loaded.pick("study", "picked", by="group")
+    loaded.test("fit", "bands", permutations=0)
+    loaded.fit("study", "~ stage", "blocked", block="batch")
+    sheet = (
+        make_study().samples.replace({"normal": "vehicle"}).assign(batch=lambda s: s["batch"] + 1)
+    )
+    loaded.annotate("study", samples=sheet)
+    outcome = loaded.refresh().set_index("name")
+    assert outcome["status"].to_dict() == {
+        "fit": "failed",
+        "blocked": "done",
+        "picked": "failed",
+        "bands": "skipped",
+    }
+    assert "reference level 'normal' of group is gone" in outcome["message"]["picked"]
+
+
 def test_a_run_that_cannot_be_refreshed_does_not_stop_the_rest(loaded):
     loaded.fit("study", "~ age", "by_age")
     study = make_study(5)

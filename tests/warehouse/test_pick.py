@@ -72,6 +72,22 @@ def test_row_order_changes_nothing_and_the_limits_are_stated(loaded, caplog):
     assert "only 320 probes" in caplog.text
 
 
+def test_own_contrasts_are_all_computed(strong):
+    found = strong.pick("x", "p", by="stage", contrast=["stage=III - I", "stage=ii - i"])
+    assert list(found["contrast"].unique()) == ["III - I", "ii - i"]
+    with refused(strong, "Two contrasts are named 'a'"):
+        strong.pick("x", "q", by="stage", contrast=["a=III - I", "a=II - I"])
+
+
+def test_probe_sets_are_summed_without_annotation(loaded):
+    values = make_study(samples=2).values
+    loaded.ingest(values, "bare")
+    scores = loaded.pick("bare", "p", ref={"array": "s01"})["score"]
+    loaded.sets(pd.DataFrame({"set": "first", "gene": values.index[:9]}), "probes")
+    assert loaded.sums("p", sets="probes")["score"].item() == pytest.approx(scores[:9].sum() / 3)
+    assert column(loaded, "SELECT reference FROM pick_contrasts") == ["s01"]
+
+
 def test_logs_are_taken_once(loaded):
     values = make_study(samples=2).values
     linear = 2**values

@@ -15,8 +15,7 @@ from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.requests import is_path
 from arrayhouse.warehouse.storage.catalog import (
     digest,
-    find_diagnosis,
-    find_run,
+    find_runs,
     kinds,
     read_revisions,
 )
@@ -54,7 +53,7 @@ def carry_out(context: Context, steps: list[Step], *, overwrite: bool, at_once: 
         if broken := [each for each in waits[step] if outcomes[each][0] in ("failed", "skipped")]:
             return "skipped", f"it needs {broken[0].identity}"
         try:
-            return _bring_up_to_date(replace(context, progress=ignore), step, overwrite), None
+            return _bring_up_to_date(replace(context, progress=ignore), step, overwrite)
         except (ArrayhouseError, AnalysisError, OSError) as error:
             return "failed", str(error)
         except MemoryError:
@@ -82,26 +81,31 @@ def carry_out(context: Context, steps: list[Step], *, overwrite: bool, at_once: 
     return outcome_summary([(step.kind, step.name, *outcomes[step]) for step in steps])
 
 
-def _bring_up_to_date(context: Context, step: Step, overwrite: bool) -> str:
-    fingerprint, ours = _fingerprint(step), False
+def _bring_up_to_date(context: Context, step: Step, overwrite: bool) -> Outcome:
+    fingerprint, records, run = _fingerprint(step), [], None
     if context.database.exists():
         with context.database.reading() as session:
             if source := getattr(step.request, "from_pick", None):
-                fingerprint = digest(
-                    [fingerprint, *read_revisions(session, source, "run").values()]
-                )
+                revisions = read_revisions(session, source, "run")
+                fingerprint = digest([fingerprint, *revisions.values()])
             records = session.rows(
                 "SELECT fingerprint, is_edited FROM _store.plan_steps WHERE step = ?", step.identity
             )
-            ours = bool(records) and not any(edited for _, edited in records)
-            same = {recorded for recorded, _ in records} == {fingerprint}
-            # Arrays that someone appended since do not outdate an ingest, and must not be lost.
-            replaced = not ours and step.makes_name and step.kind != "ingest"
-            if same and not replaced and not _is_stale(session, step):
-                return "up to date"
-    context = replace(context, on_stored=partial(_record, step, fingerprint))
-    _perform(context, step, replacing=ours or overwrite)
-    return "done"
+            run = next(iter(find_runs(session, "run = ? AND kind = ?", step.name, step.kind)), None)
+    same = {recorded for recorded, _ in records} == {fingerprint}
+    edited = step.makes_name and any(edited for _, edited in records)
+    if same and edited and step.kind == "ingest" and not overwrite:
+        return "kept", "It was changed by hand since; --replace loads the plan's files again."
+    if not same or edited:
+        context = replace(context, on_stored=partial(_record, step, fingerprint))
+        _perform(context, step, replacing=overwrite or (bool(records) and not edited))
+    elif run and run.is_stale:
+        from arrayhouse.warehouse.runs.refreshing import recompute
+
+        recompute(context, run)
+    else:
+        return "up to date", None
+    return "done", None
 
 
 def _perform(context: Context, step: Step, *, replacing: bool) -> None:
@@ -134,13 +138,6 @@ def _fingerprint(step: Step) -> str:
             contents.append(getattr(source, "source", source))
     arguments = {k: v for k, v in vars(step.request).items() if k not in FILE_KEYS}
     return digest([arguments, contents])
-
-
-def _is_stale(session: Session, step: Step) -> bool:
-    if step.kind == "diagnose":
-        diagnosis = find_diagnosis(session, step.name)
-        return diagnosis is None or diagnosis.is_stale
-    return step.kind not in ("genes", "ingest", "sets") and find_run(session, step.name).is_stale
 
 
 def _record(step: Step, fingerprint: str, session: Session, kind: str, name: str) -> None:

@@ -20,6 +20,7 @@ from arrayhouse.warehouse.requests import (
     GenesRequest,
     IngestRequest,
     SetsRequest,
+    assignments,
     pairs,
     several,
 )
@@ -130,7 +131,7 @@ def _request(kind: str, entry: object, folder: Path) -> Any:
         elif "Mapping" in types[key]:
             value = pairs(key, list(map(str, several(value))))
         elif types[key].startswith("tuple"):
-            value = several(value)
+            value = assignments(value)
         arguments[key] = value
     try:
         return TypeAdapter(_REQUESTS[kind]).validate_python(arguments)

@@ -15,6 +15,7 @@ from arrayhouse.warehouse.figures.sheet import MARGIN, WIDTH, Drawing, Key, Shee
 from arrayhouse.warehouse.figures.subject import Subject, find_name
 from arrayhouse.warehouse.requests import DiagnoseRequest, collection_of
 from arrayhouse.warehouse.runs.gene_sets import require_sets
+from arrayhouse.warehouse.storage.arrow import Cells
 from arrayhouse.warehouse.storage.catalog import Run
 from arrayhouse.warehouse.summaries.runs import SIGNIFICANCE
 from arrayhouse.warehouse.summaries.summary import counted
@@ -207,8 +208,8 @@ def _set_table(subject: Subject, diagnosis: Run, measure: str) -> SetTable:
     if not sets:
         raise _no_sets(subject, diagnosis, choice)
     samples = subject.chosen_samples(subject.run.parameters["samples"])
-    rows = {"set_name": sets, "i": np.arange(len(sets))}
-    columns = {"sample": samples, "j": np.arange(len(samples))}
+    rows: dict[str, Cells] = {"set_name": sets, "i": np.arange(len(sets))}
+    columns: dict[str, Cells] = {"sample": samples, "j": np.arange(len(samples))}
     with session.registered("chosen_sets", rows), session.registered("chosen_samples", columns):
         cells = session.arrays(
             f"""SELECT i, j, {measure} AS value FROM set_diagnostics

@@ -16,7 +16,7 @@ from arrayhouse.warehouse.figures.subject import (
 )
 from arrayhouse.warehouse.requests import restore
 from arrayhouse.warehouse.runs import set_test
-from arrayhouse.warehouse.runs.model import effect_label
+from arrayhouse.warehouse.runs.effects import effect_label
 from arrayhouse.warehouse.storage.catalog import find_run
 from arrayhouse.warehouse.storage.session import Record
 from arrayhouse.warehouse.summaries.runs import OF_EFFECT, SIGNIFICANCE

@@ -11,7 +11,7 @@ from arrayhouse.warehouse.figures.palette import GROUPS
 from arrayhouse.warehouse.figures.request import PlotRequest
 from arrayhouse.warehouse.figures.sheet import SMALL
 from arrayhouse.warehouse.readers.model import Column
-from arrayhouse.warehouse.runs.model import find_term
+from arrayhouse.warehouse.runs.effects import find_term
 from arrayhouse.warehouse.storage.catalog import Experiment, Run, find_experiment, find_run
 from arrayhouse.warehouse.storage.sample_table import SampleTable, is_numeric, read_sample_table
 from arrayhouse.warehouse.storage.session import Record, Session
@@ -192,7 +192,9 @@ def _briefly(effect: Record) -> Record:
         return effect
     names = distinctive([effect["level"], effect["reference"]])
     level, reference = (shortened(name, SMALL, _LONGEST_LEVEL) for name in names)
-    return {**effect, "level": level, "reference": reference}
+    brief = {**effect, "level": level, "reference": reference}
+    is_plain = direction(effect) == direction({**effect, "wording": None})
+    return {**brief, "wording": None} if is_plain else brief
 
 
 def nothing_to_draw(what: str, remedy: str) -> ArrayhouseError:

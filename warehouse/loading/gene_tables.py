@@ -77,7 +77,7 @@ def store_gene_table(session: Session, table: GeneTable, organism: str) -> None:
 
 
 def _known_ids(session: Session, table: GeneTable, organism: str) -> list[str]:
-    """A gene without an Entrez id is the known gene of its Ensembl id or symbol, if there is one."""
+    """A gene without an Entrez id is the known gene of its Ensembl id or symbol, if any."""
     rows = list(zip(table.gene_ids, table.symbols, table.ensembl_ids, strict=True))
     wanted = (name for own, symbol, ids in rows if not own.isdecimal() for name in (symbol, *ids))
     known = match_genes(session, organism, filter(None, wanted))

@@ -75,7 +75,10 @@ def t_p_value(t: pa.ChunkedArray, df: pa.ChunkedArray) -> pa.Array:
 
 
 def sidak(p: pa.ChunkedArray, tests: pa.ChunkedArray) -> pa.Array:
-    return to_array(multiple_testing.sidak(_probabilities(_numbers(p)), _numbers(tests)))
+    counts = _numbers(tests)
+    return to_array(
+        multiple_testing.sidak(_probabilities(_numbers(p)), np.where(counts > 0, counts, np.nan))
+    )
 
 
 def p_adjust(p: pa.ChunkedArray, method: pa.ChunkedArray) -> pa.Array:

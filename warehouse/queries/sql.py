@@ -56,7 +56,7 @@ def querying(
         try:
             for name, frame in (frames or {}).items():
                 connection.register(name, frame)
-            relation = connection.sql(query, params=parameters)
+            relation = connection.sql(query, params=_python_values(parameters))
             yield connection.sql("SELECT 'done' AS status") if relation is None else relation
         except duckdb.InterruptException:
             raise
@@ -65,6 +65,15 @@ def querying(
             if "read-only mode" in cause:
                 cause = "sql only reads; the other commands change the warehouse"
             raise ArrayhouseError(f"The query failed: {cause}.") from error
+
+
+def _python_values(parameters: Any) -> Any:
+    """DuckDB takes no NumPy scalars or arrays as parameters."""
+    if isinstance(parameters, Mapping):
+        return {name: _python_values(value) for name, value in parameters.items()}
+    if isinstance(parameters, list | tuple):
+        return list(map(_python_values, parameters))
+    return parameters.tolist() if hasattr(parameters, "tolist") else parameters
 
 
 def write_query(

@@ -20,6 +20,7 @@ from arrayhouse.warehouse.runs.studies import Study, align_studies
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Inputs, find_run, inherited_inputs
 from arrayhouse.warehouse.storage.session import Session
+from arrayhouse.warehouse.summaries.summary import direction
 
 _OF_EFFECT = "term = $2 AND level IS NOT DISTINCT FROM $3 AND reference IS NOT DISTINCT FROM $4"
 _GENE = "coalesce(gene_id, probe) AS key, symbol AS label"
@@ -75,6 +76,11 @@ def load(session: Session, request: CompareRequest) -> CompareJob:
                 f"{listing(bare)} has no p-values to pool; test it with permutations, or give "
                 "--concordance-only."
             )
+    if pooling and (tiny := [run.name for run in runs if run.details.get("df") == 1]):
+        raise ArrayhouseError(
+            f"{listing(tiny)} has one residual degree of freedom, too few for Hedges' g; leave it "
+            "out, or give --concordance-only."
+        )
     studies = align_studies(session, request, pooling)
     require_comparable(session, studies)
     if pooling:
@@ -125,13 +131,31 @@ def _compare(job: CompareJob) -> RunResult:
         parameters={
             **{name: value for name, value in asdict(job.request).items() if name != "name"},
             **{name: first[name] for name in ("term", "level", "reference")},
+            "wording": direction(first),
             "method": ("stouffer" if job.unit == "set" else job.request.method)
             if job.pooling
             else None,
         },
-        details={"unit": job.unit, "pooled": job.pooling, "matched": len(job.keys)},
+        details={
+            "unit": job.unit,
+            "pooled": job.pooling,
+            "matched": len(job.keys),
+            "directions": [direction(study.effect) for study in job.studies],
+            "warnings": list(_warnings(job)),
+        },
         rows=rows,
     )
+
+
+def _warnings(job: CompareJob) -> Iterator[str]:
+    if unaligned := [study.run.name for study in job.studies if not study.ratio]:
+        yield (
+            f"{listing(unaligned)} has no effect like that of the first run, "
+            "and was compared by its "
+            "own first one, in its own direction."
+        )
+    if job.unit == "set" and len({study.run.parameters["shift"] for study in job.studies}) > 1:
+        yield "The tests used different shifts, so they did not ask quite the same question."
 
 
 def _study_rows(job: CompareJob) -> Rows:
@@ -178,9 +202,10 @@ def _per_study(job: CompareJob, key: str, label: str, **figures: Floats) -> dict
 
 def _pooled_genes(job: CompareJob) -> Iterator[Rows]:
     each = job.figures
-    unscaled = (each["se"] / each["residual_sd"]) ** 2
+    ratios = np.array([study.ratio for study in job.studies])
+    unscaled = (each["se"] * ratios / each["residual_sd"]) ** 2
     effects = hedges_g(
-        each["estimate"] * job.signs, each["residual_sd"], each["df"], unscaled, each["samples"]
+        each["estimate"] * ratios, each["residual_sd"], each["df"], unscaled, each["samples"]
     )
     method: Any = job.request.method
     pooled = pool(effects.g, effects.variance, method)

@@ -15,8 +15,8 @@ from arrayhouse.analytics.parallel import row_blocks
 from arrayhouse.warehouse.context import Context, Progress, note
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.requests import DiagnoseRequest
+from arrayhouse.warehouse.runs.effects import effect_label
 from arrayhouse.warehouse.runs.gene_sets import RunSets, load_sets
-from arrayhouse.warehouse.runs.model import effect_label
 from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.stored_fit import StoredFit, open_fit
 from arrayhouse.warehouse.storage.arrow import Cells, Coded

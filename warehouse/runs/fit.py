@@ -25,7 +25,8 @@ from arrayhouse.analytics.representatives import (
 from arrayhouse.warehouse.context import Context
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.requests import FitRequest
-from arrayhouse.warehouse.runs.model import Model, build_model, effect_label
+from arrayhouse.warehouse.runs.effects import effect_label, effect_record
+from arrayhouse.warehouse.runs.model import Model, build_model
 from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transform
 from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
@@ -104,7 +105,7 @@ def _fit(job: FitJob) -> RunResult:
             "dropped": [sample for sample, why in model.selection.reasons.items() if why],
         },
         details={
-            "effects": [effect_label(effect) for effect in model.effects],
+            "effects": [effect_record(model.design, effect) for effect in model.effects],
             "first_term": model.first_term,
             "levels": model.selection.level_counts(model.factors),
             "numeric": [name for name in model.design.variables if name not in model.factors],

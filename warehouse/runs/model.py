@@ -1,13 +1,14 @@
 """A fit's request turned into samples, a design and the effects to estimate."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from arrayhouse.analytics.arrays import Floats
 from arrayhouse.analytics.design import Design, Effect, Factor, build_design
-from arrayhouse.analytics.formula import parse_formula
+from arrayhouse.analytics.formula import Term, parse_formula
 from arrayhouse.analytics.level_contrasts import contrast_effect, pairwise_weights, parse_weights
 from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
 from arrayhouse.warehouse.requests import FitRequest
@@ -51,65 +52,75 @@ def build_model(table: SampleTable, request: FitRequest) -> Model:
     spelled = (tuple(dict.fromkeys(map(table.find, term))) for term in formula.terms)
     terms = list({frozenset(term): term for term in spelled}.values())
     declared = {table.find(name) for name in formula.factors}
-    block = request.block and table.find(request.block)
+    block = table.find(request.block) if request.block else None
     if block:
-        if any(block in term for term in terms):
-            raise ArrayhouseError(f"--block adds {block} to the model; take it out of the formula.")
+        if not terms or any(block in term for term in terms):
+            raise ArrayhouseError(
+                f"--block adds {block} to the model, so the formula needs a term, and not {block}."
+            )
         terms.append((block,))
         declared.add(block)
     names = list(dict.fromkeys(name for term in terms for name in term))
-    categorical = [n for n in names if n in declared or not is_numeric(table.variables[n])]
+    selection = select_samples(table, request.where, request.exclude)
+    filled = _fill(selection, request.fill, names)
+    selection = selection.having(names)
+    categorical = [n for n in names if n in declared or not is_numeric(selection.cells(n))]
     references = by_variable(table, request.ref, categorical, "--ref")
-    fills = _fill(table, request, names, categorical)
-    selection = select_samples(table, names, request.where, request.exclude)
 
     variables: dict[str, Factor | Floats] = {}
     for name in names:
-        if name in categorical and name not in declared:
-            refuse_stray_words(name, selection.cells(name))
-        if len(set(selection.cells(name))) < 2:
+        cells = selection.cells(name)
+        if name not in declared:
+            refuse_stray_words(name, cells)
+        if len(set(cells)) < 2:
             raise ArrayhouseError(
-                f"Every sample used has {name} '{selection.cells(name)[0]}', "
-                "so it has no effect to "
-                "estimate; drop it from the formula, or widen --where."
+                f"Every sample used has {name} '{cells[0]}', so it has no effect to estimate; drop "
+                "it from the formula, or widen --where."
             )
-        is_factor = name in categorical
         variables[name] = (
-            selection.factor(name, references.get(name)) if is_factor else selection.numbers(name)
+            selection.factor(name, references.get(name))
+            if name in categorical
+            else selection.numbers(name)
         )
-    design = build_design(terms, variables, len(selection.used))
+    absorbed = _absorbed(selection, terms, block) if block else []
+    design = build_design(terms, variables, len(selection.used), absorbed)
     effects = [effect for effect in design.coefficients if effect.term != block]
     effects += _contrasts(table, request, design, effects)
-    first_term = effects[min(1, len(effects) - 1)].term
-    filled = [cell for sample, cell in fills if selection.reasons.get(sample, "") is None]
-    return Model(selection, design, effects, block or None, filled, first_term)
+    return Model(selection, design, effects, block, filled, effects[min(1, len(effects) - 1)].term)
 
 
-def _fill(
-    table: SampleTable, request: FitRequest, names: list[str], categorical: list[str]
-) -> list[tuple[str, str]]:
-    """Fill missing cells in `table`: by SAMPLE:VAR=VALUE first, then by VAR=VALUE."""
-    filled = []
-    for key in sorted(request.fill, key=lambda key: table.spelling(key) is not None):
+def _absorbed(selection: Selection, terms: list[Term], block: str) -> list[Term]:
+    """Terms that are constant within blocks and are there for the sake of an interaction."""
+    blocks = selection.cells(block)
+
+    def is_constant_within(name: str) -> bool:
+        return len(set(zip(blocks, selection.cells(name), strict=True))) == len(set(blocks))
+
+    varying = [set(term) for term in terms if not all(map(is_constant_within, term))]
+    return [t for t in terms if set(t) not in varying and any(set(t) < each for each in varying)]
+
+
+def _fill(selection: Selection, fill: Mapping[str, str], names: list[str]) -> list[str]:
+    """Fill the selected samples' missing cells: by SAMPLE:VAR=VALUE first, then by VAR=VALUE."""
+    table, filled = selection.table, []
+    for key in sorted(fill, key=lambda key: table.spelling(key) is not None):
         sample, _, given = ("", "", key) if table.spelling(key) else key.rpartition(":")
-        name, value = table.find(given), request.fill[key]
+        name, value = table.find(given), fill[key]
         cells = table.variables[name]
         if name not in names:
             raise ArrayhouseError(f"--fill names {name}, which is not in the model; leave it out.")
-        if name in categorical:
-            value = find_level(name, value, sorted(filter(None, set(cells))))
+        if not is_numeric(selection.cells(name)):
+            value = find_level(f"level of {name}", value, sorted(filter(None, set(cells))))
         elif math.isnan(as_number(value)):
             raise ArrayhouseError(f"{name} is numeric, so --fill needs a number, not '{value}'.")
         if sample and sample not in table.samples:
             raise unknown("sample", sample, table.samples)
         if sample and cells[table.samples.index(sample)] is not None:
-            raise ArrayhouseError(
-                f"{sample} already has a {name}; --fill sets only missing values."
-            )
-        for index, each in enumerate(table.samples):
-            if cells[index] is None and sample in ("", each):
+            raise ArrayhouseError(f"{sample} has a {name}, and --fill sets only missing values.")
+        for index in selection.used:
+            if cells[index] is None and sample in ("", table.samples[index]):
                 cells[index] = value
-                filled.append((each, f"{each}: {name} = {value}"))
+                filled.append(f"{table.samples[index]}: {name} = {value}")
     return filled
 
 
@@ -142,20 +153,3 @@ def _contrasts(
     effects = (contrast_effect(design, name, weights) for name, weights in wanted)
     labelled = {(effect.term, effect.level, effect.reference): effect for effect in effects}
     return [effect for label, effect in labelled.items() if label not in known]
-
-
-def effect_label(effect: Effect) -> dict[str, str | None]:
-    return {"term": effect.term, "level": effect.level, "reference": effect.reference}
-
-
-def find_term(given: str, terms: list[str]) -> str:
-    """The term that `given` means, in any case or order and with or without factor()."""
-
-    def parts(text: str) -> set[str]:
-        names = (part.strip().removeprefix("factor(") for part in text.casefold().split(":"))
-        return {name.strip("`()") for name in names}
-
-    for term in sorted(terms, key=lambda term: term != given):
-        if parts(term) == parts(given):
-            return term
-    raise unknown("term", given, terms)

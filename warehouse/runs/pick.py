@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from arrayhouse.analytics.picking.options import PickOptions
 from arrayhouse.analytics.picking.pick import PickResult, pick_genes
 from arrayhouse.analytics.representatives import choose_representatives, standard_deviations
 from arrayhouse.warehouse.context import Context
-from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers.model import Column
 from arrayhouse.warehouse.requests import PickRequest
 from arrayhouse.warehouse.runs.result import Rows, RunResult
@@ -25,7 +26,7 @@ from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transfo
 from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment, read_revisions
-from arrayhouse.warehouse.storage.sample_table import read_sample_table
+from arrayhouse.warehouse.storage.sample_table import SampleTable, read_sample_table
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.storage.tiles import read_values
 
@@ -51,6 +52,7 @@ class PickJob:
     request: PickRequest
     experiment: Experiment
     selection: Selection
+    factors: dict[str, list[str]]
     orders: dict[str, list[str]]
     conditions: Conditions
     genes: ProbeGenes  # like the rows of `values`, in order of probe id
@@ -66,25 +68,9 @@ def load(session: Session, request: PickRequest) -> PickJob:
     experiment = find_experiment(session, request.experiment)
     table = read_sample_table(session, experiment)
     by = list(dict.fromkeys(map(table.find, request.by)))
-    selection = select_samples(table, by, request.where)
-    references = by_variable(table, request.ref, by, "--ref")
-    factors, orders = {_EACH_ARRAY: selection.samples}, {_EACH_ARRAY: selection.samples}
-    if by:
-        coded = {name: selection.factor(name, references.get(name)) for name in by}
-        factors = {name: [f.levels[code] for code in f.codes] for name, f in coded.items()}
-        orders = {name: list(factor.levels) for name, factor in coded.items()}
-    given_orders = (
-        request.order
-        if set(request.order) == {_EACH_ARRAY} and not by
-        else by_variable(table, request.order, by, "--order")
-    )
-    for name, text in given_orders.items():
-        if name in references:
-            raise ArrayhouseError(f"Give {name} either --ref or --order, not both.")
-        listed = next(csv.reader([text], skipinitialspace=True))
-        orders[name] = [find_level(name, level, orders[name]) for level in listed]
-    labels = sorted({":".join(cell) for cell in zip(*factors.values(), strict=True)})
-    weights = dict(_named_weights(text, labels) for text in request.contrast)
+    selection = select_samples(table, request.where).having(by)
+    factors, orders = _factors(selection, request, by)
+    weights = _own_weights(request, factors)
     conditions = build_conditions(factors, orders, request.additive, weights)
 
     stored = read_probe_genes(session, experiment)
@@ -99,6 +85,7 @@ def load(session: Session, request: PickRequest) -> PickJob:
         request=request,
         experiment=experiment,
         selection=selection,
+        factors=factors,
         orders=orders,
         conditions=conditions,
         genes=genes,
@@ -111,15 +98,49 @@ def load(session: Session, request: PickRequest) -> PickJob:
     )
 
 
-def _named_weights(text: str, labels: list[str]) -> tuple[str, dict[str, float]]:
-    name, equals, expression = text.partition("=")
-    return name.strip(), parse_weights(expression if equals else text, labels)
+def _factors(
+    selection: Selection, request: PickRequest, by: list[str]
+) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Each factor's level by sample, and the order of its levels."""
+    table = selection.table
+    if by:
+        coded = {name: selection.factor(name) for name in by}
+        factors = {name: [f.levels[code] for code in f.codes] for name, f in coded.items()}
+        orders = {name: list(factor.levels) for name, factor in coded.items()}
+    else:
+        factors, orders = {_EACH_ARRAY: selection.samples}, {_EACH_ARRAY: selection.samples}
+        table = SampleTable(table.samples, {**table.variables, _EACH_ARRAY: list(table.samples)})
+    references = by_variable(table, request.ref, list(orders), "--ref")
+    listed = by_variable(table, request.order, list(orders), "--order")
+    for name, levels in orders.items():
+        find = partial(find_level, f"selected sample with {name}", levels=levels)
+        if name in references and name in listed:
+            raise ArrayhouseError(f"Give {name} either --ref or --order, not both.")
+        if name in references:
+            first = find(references[name])
+            orders[name] = [first, *(level for level in levels if level != first)]
+        elif name in listed:
+            orders[name] = list(map(find, next(csv.reader([listed[name]], skipinitialspace=True))))
+    return factors, orders
+
+
+def _own_weights(
+    request: PickRequest, factors: dict[str, list[str]]
+) -> dict[str, dict[str, float]]:
+    labels = sorted({":".join(cell) for cell in zip(*factors.values(), strict=True)})
+    weights = {}
+    for text in request.contrast:
+        name, equals, expression = (part.strip() for part in text.partition("="))
+        expression = expression if equals else name
+        name = expression if name in factors else name  # fit's way of writing it
+        if name in weights:
+            raise ArrayhouseError(f"Two contrasts are named '{name}'; give each its own name.")
+        weights[name] = parse_weights(expression, labels)
+    return weights
 
 
 def _pick(job: PickJob) -> RunResult:
     request, values = job.request, job.values
-    if request.offset and request.transform != "log":
-        raise ArrayhouseError("--offset goes with --transform log.")
     options: dict[str, Any] = {
         name: value for name, value in asdict(request).items() if hasattr(PickOptions, name)
     }
@@ -153,7 +174,7 @@ def _pick(job: PickJob) -> RunResult:
         },
         details={
             "conditions": counts,
-            "contrasts": [contrast.name for contrast in result.contrasts],
+            "effects": [_effect(job, index) for index in range(len(result.contrasts))],
             "condition_of_sample": [job.conditions.labels[i] for i in job.conditions.of_sample],
             "has_replicates": result.has_replicates,
             "probes": len(values),
@@ -191,7 +212,7 @@ def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Ro
             "pick_contrasts",
             figures,
             label
-            | _direction(job, contrast.name, weights)
+            | {key: _effect(job, index)[key] for key in ("term", "level", "reference")}
             | {
                 "position": index,
                 "weights": json.dumps(weights),
@@ -217,12 +238,26 @@ def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Ro
     )
 
 
-def _direction(job: PickJob, contrast: str, weights: dict[str, float]) -> Record:
-    """The two levels that a contrast sets against each other, if that is all it does."""
-    for name, levels in job.orders.items():
-        if contrast == f"{name}.L" and len(levels) == 2:
-            return {"term": name, "level": levels[1], "reference": levels[0]}
-    sides = sorted((label for label, weight in weights.items() if weight), key=weights.__getitem__)
-    if job.request.contrast and len(sides) == 2:
-        return {"term": ":".join(job.orders), "level": sides[1], "reference": sides[0]}
-    return {}
+def _effect(job: PickJob, index: int) -> Record:
+    """A contrast's record. It has a term, level and reference if it just compares two levels."""
+    contrast, weights = job.conditions.contrasts[index], job.conditions.weights[index].tolist()
+    levels = dict(
+        zip(job.conditions.of_sample.tolist(), zip(*job.factors.values(), strict=True), strict=True)
+    )
+    cells = [
+        (dict(zip(job.factors, levels[c], strict=True)), w) for c, w in enumerate(weights) if w
+    ]
+    for name, order in job.orders.items():
+        if contrast == f"{name}.L" and len(order) == 2 and not job.request.contrast:
+            cells = [({name: order[0]}, -1.0), ({name: order[1]}, 1.0)]
+    cells.sort(key=lambda cell: -cell[1])
+    sides = [[":".join(cell.values()) for cell, w in cells if w * sign > 0] for sign in (1, -1)]
+    record: Record = {"contrast": contrast, "cells": cells, "at": {}}
+    if len(cells) == 2:
+        return record | {
+            "term": ":".join(cells[0][0]),
+            "level": sides[0][0],
+            "reference": sides[1][0],
+        }
+    wording = f"{contrast}: {listing(sides[0], 4)} against {listing(sides[1], 4)}"
+    return record | {"term": None, "level": None, "reference": None, "wording": wording}

@@ -1,6 +1,7 @@
 """The samples that a run uses, and their variables as factors or numbers."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -33,6 +34,24 @@ class Selection:
     def cells(self, variable: str) -> Column:
         return [self.table.variables[variable][index] for index in self.used]
 
+    def having(self, needed: Sequence[str]) -> "Selection":
+        """Without the samples that lack one of the `needed` variables."""
+        used, incomplete, reasons = [], [], dict(self.reasons)
+        for index in self.used:
+            if lacking := [name for name in needed if self.table.variables[name][index] is None]:
+                reasons[self.table.samples[index]] = f"missing {', '.join(lacking)}"
+                incomplete.append(index)
+            else:
+                used.append(index)
+        if not used:
+            counts = listing(f"{n} {why}" for why, n in Counter(reasons.values()).most_common())
+            raise ArrayhouseError(
+                f"Every selected sample was dropped ({counts}); leave that variable out, or select "
+                "other samples."
+            )
+        read = list(dict.fromkeys([*needed, *self.variables]))
+        return Selection(self.table, used, incomplete, reasons, read)
+
     def inputs(self, session: Session, experiment: Experiment) -> Inputs:
         parts = (f"variable:{name}" for name in self.variables)
         return read_revisions(session, experiment.name, "values", "genes", *parts)
@@ -40,16 +59,15 @@ class Selection:
     def factor(self, variable: str, reference: str | None = None) -> Factor:
         """The variable's levels among the used samples, `reference` first and then in order."""
         cells = [cell or "" for cell in self.cells(variable)]
-        if is_numeric(self.table.variables[variable]):
+        if is_numeric(self.cells(variable)):
             spelling = {float(cell): cell for cell in sorted(cells, key=lambda c: (-len(c), c))}
             cells = [spelling[float(cell)] for cell in cells]
             levels = sorted(set(cells), key=float)
-            reference = spelling.get(as_number(reference), reference)
         else:
             levels = sorted(set(cells), key=lambda level: (level.casefold(), level))
             _require_distinct(variable, levels)
         if reference is not None:
-            first = find_level(variable, reference, levels)
+            first = find_level(f"selected sample with {variable}", reference, levels)
             levels.sort(key=lambda level: level != first)
         code = {level: index for index, level in enumerate(levels)}
         return Factor(tuple(levels), np.array([code[cell] for cell in cells], dtype=np.int64))
@@ -64,43 +82,28 @@ class Selection:
         }
 
 
-def select_samples(
-    table: SampleTable, needed: Sequence[str], where: str | None, exclude: Sequence[str] = ()
-) -> Selection:
+def select_samples(table: SampleTable, where: str | None, exclude: Sequence[str] = ()) -> Selection:
     chosen, read = table.evaluate(where, "BOOLEAN", "--where") if where else (None, [])
     for sample in exclude:
         if sample not in table.samples:
             raise unknown("sample", sample, table.samples)
-    used, incomplete = [], []
-    reasons: dict[str, str | None] = {}
-    for index, sample in enumerate(table.samples):
-        if chosen and not chosen[index]:
-            continue
-        lacking = [name for name in needed if table.variables[name][index] is None]
-        if sample in exclude:
-            reasons[sample] = "excluded"
-        elif lacking:
-            reasons[sample] = f"missing {', '.join(lacking)}"
-            incomplete.append(index)
-        else:
-            reasons[sample] = None
-            used.append(index)
-    if not reasons:
+    selected = {s: index for index, s in enumerate(table.samples) if not chosen or chosen[index]}
+    if not selected:
         raise ArrayhouseError(f"No sample meets --where {where}; check its values with show.")
-    if not used:
-        counts = Counter(reasons.values()).most_common()
-        raise ArrayhouseError(
-            f"Every selected sample was dropped ({listing(f'{n} {why}' for why, n in counts)}); "
-            "leave that variable out, or select other samples."
-        )
-    return Selection(table, used, incomplete, reasons, list(dict.fromkeys([*needed, *read])))
+    reasons = {sample: "excluded" if sample in exclude else None for sample in selected}
+    used = [index for sample, index in selected.items() if sample not in exclude]
+    return Selection(table, used, [], reasons, read)
 
 
-def find_level(variable: str, given: str, levels: Iterable[str]) -> str:
+def is_same_level(a: str, b: str) -> bool:
+    return a.casefold() == b.casefold() or as_number(a) == as_number(b)
+
+
+def find_level(what: str, given: str, levels: Iterable[str]) -> str:
     known = list(levels)
-    alike = [level for level in known if level.casefold() == given.strip().casefold()]
+    alike = [level for level in known if is_same_level(level, given.strip())]
     if given not in known and len(alike) != 1:
-        raise unknown(f"selected sample with {variable}", given, known)
+        raise unknown(what, given, known)
     return given if given in known else alike[0]
 
 
@@ -108,7 +111,9 @@ def by_variable(
     table: SampleTable, given: Mapping[str, str], allowed: Sequence[str], option: str
 ) -> dict[str, str]:
     """An option's NAME=VALUE pairs, under the names that the table uses."""
-    resolved = {table.find(name): value for name, value in given.items()}
+    resolved = {
+        table.find(re.sub(r"^factor\((.*)\)$", r"\1", name)): value for name, value in given.items()
+    }
     for name in resolved:
         if name not in allowed:
             raise ArrayhouseError(

@@ -15,12 +15,13 @@ from arrayhouse.analytics.set_statistics import leading_genes
 from arrayhouse.warehouse.context import Context
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.requests import SetTestRequest
+from arrayhouse.warehouse.runs.effects import effect_label, effect_record, find_term
 from arrayhouse.warehouse.runs.gene_sets import RunSets, load_sets
-from arrayhouse.warehouse.runs.model import Model, effect_label, find_term
+from arrayhouse.warehouse.runs.model import Model
 from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.selection import find_level
 from arrayhouse.warehouse.runs.stored_fit import StoredFit, open_fit
-from arrayhouse.warehouse.storage.arrow import Coded
+from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Inputs, inherited_inputs, read_revisions
 from arrayhouse.warehouse.storage.session import Session
 
@@ -61,8 +62,9 @@ class SetTestJob:
             )
             rows += self._rows(test, result)
             effects.append(
-                effect_label(test.effect)
+                effect_record(self.fit.model.design, test.effect)
                 | {
+                    "median_t": np.median(result.t),
                     "scheme": test.hypothesis.description,
                     "permutations": result.permutations,
                     "exact": result.exact,
@@ -110,10 +112,14 @@ class SetTestJob:
         sets = test.sets
         label = effect_label(test.effect) | {"collection": sets.collection}
         figures = ("tau", "p_lower", "p_upper", "p", "q", "p_family", "null_mean", "null_sd")
+        named: dict[str, Cells] = {
+            "set_name": sets.names,
+            "size": sets.sizes,
+            "is_leaf": sets.is_leaf,
+        }
         yield Rows(
             "set_stats",
-            {"set_name": sets.names, "size": sets.sizes, "is_leaf": sets.is_leaf}
-            | {name: getattr(result, name) for name in figures},
+            named | {name: getattr(result, name) for name in figures},
             label | {"permutations": result.permutations},
         )
         shift: Any = self.request.shift
@@ -190,5 +196,6 @@ def _effects(model: Model, request: SetTestRequest) -> list[Effect]:
     effects = [effect for effect in model.effects if effect.term == term]
     if request.level is None:
         return effects
-    level = find_level(term, request.level, dict.fromkeys(e.level for e in effects if e.level))
+    levels = dict.fromkeys(effect.level for effect in effects if effect.level)
+    level = find_level(f"tested level of {term}", request.level, levels)
     return [effect for effect in effects if effect.level == level]

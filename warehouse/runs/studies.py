@@ -1,15 +1,18 @@
 """Bringing the compared runs to one effect and one direction."""
 
+import math
 from dataclasses import dataclass
 
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.requests import CompareRequest
+from arrayhouse.warehouse.runs.effects import find_term
+from arrayhouse.warehouse.runs.selection import find_level
 from arrayhouse.warehouse.storage.catalog import Experiment, Run, find_experiment, find_run
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.summaries.summary import direction
 
-# For each variable of a term, its level and reference, under the names that all runs share.
-Label = dict[str, tuple[str, str]]
+# A combination of levels, as pairs of variable and level under the names that all runs share.
+Cell = frozenset[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,8 @@ class Study:
     run: Run
     source: Run
     experiment: Experiment
-    effect: Record  # term, level and reference; and contrast, for a pick
-    flipped: bool
+    effect: Record
+    ratio: float  # turns its effect into the first run's; 0 if it only has an effect of its own
 
     @property
     def samples(self) -> list[str]:
@@ -32,36 +35,43 @@ class Study:
 
     @property
     def sign(self) -> int:
-        return -1 if self.flipped else 1
+        return -1 if self.ratio < 0 else 1
 
 
 def align_studies(session: Session, request: CompareRequest, pooling: bool) -> list[Study]:
     """Find in each run the effect of the first. Without pooling, a run may keep its own."""
     studies: list[Study] = []
     renamed = _Renaming(request)
-    target: Label = {}
     for name in request.runs:
         run = find_run(session, name, "fit", "test", "pick", current=True)
         source = find_run(session, run.parameters["fit"], "fit") if run.kind == "test" else run
-        effects = _effects(session, run)
-        labels = [renamed.label(name, source, effect) for effect in effects]
+        effects: list[Record] = run.details["effects"]
         own_term = run.details.get("first_term", effects[0]["term"])
-        own = [index for index, effect in enumerate(effects) if effect["term"] == own_term]
+        own = [effect for effect in effects if effect["term"] == own_term]
         if not studies:
-            index, flipped = _first_effect(request, effects, labels, own, pooling), False
-            target = labels[index]
-        elif found := _matching(labels, target):
-            index, flipped = found
-        elif pooling or request.term:
-            raise ArrayhouseError(
-                f"'{name}' has no effect like {direction(studies[0].effect)} of "
-                f"'{request.runs[0]}', only {listing(map(direction, effects))}; choose one with "
-                "--term, or say which names mean the same with --map THEIRS=OURS."
-            )
+            effect, ratio = _first_effect(request, effects, own, renamed, pooling), 1.0
+            first = effect
         else:
-            index, flipped = own[0], False
-        experiment = find_experiment(session, run.experiment)
-        studies.append(Study(run, source, experiment, effects[index], flipped))
+            target = renamed.weights(request.runs[0], first)
+            ratios = (_ratio(renamed.weights(name, each), target) for each in effects)
+            matches = (match for match in zip(effects, ratios, strict=True) if match[1])
+            effect, ratio = next(matches, (own[0], 0.0))
+        if not ratio and (pooling or request.term or request.level or request.map):
+            raise ArrayhouseError(
+                f"'{name}' has no effect like {direction(first)} of '{request.runs[0]}', only "
+                f"{listing(map(direction, effects))}; choose one with --term, say which names mean "
+                "the same with --map THEIRS=OURS, or refit with the same --ref."
+            )
+        if pooling and renamed.cell(name, effect["at"]) != renamed.cell(
+            request.runs[0], first["at"]
+        ):
+            raise ArrayhouseError(
+                f"Because of an interaction, {direction(effect)} of '{name}' is not the same "
+                "quantity "
+                f"as {direction(first)} of '{request.runs[0]}'; "
+                "refit with the same terms and --ref."
+            )
+        studies.append(Study(run, source, find_experiment(session, run.experiment), effect, ratio))
     if unused := sorted(request.map.keys() - renamed.used):
         raise ArrayhouseError(f"--map names {listing(unused)}, which is no term or level here.")
     return studies
@@ -75,74 +85,54 @@ class _Renaming:
         self.names = request.map
         self.used: set[str] = set()
 
-    def name(self, run: str, name: str | None) -> str:
-        for candidate in (f"{run}:{name}", name or ""):
+    def name(self, run: str, name: str) -> str:
+        for candidate in (f"{run}:{name}", name):
             if key := self.keys.get(candidate.casefold()):
                 self.used.add(key)
                 return self.names[key].casefold()
-        return (name or "").casefold()
+        return name.casefold()
 
-    def label(self, run: str, source: Run, effect: Record) -> Label:
-        term = effect["term"] or effect["contrast"]
-        sides = {term: (effect["level"], effect["reference"])}
-        variables = term.split(":")
-        factors = [name for name in variables if name in source.details.get("levels", ())]
-        levels, references = ((side or "").split(":") for side in sides[term])
-        if len(variables) > 1 and len(factors) == len(levels) == len(references):
-            sides = dict.fromkeys(variables, ("", ""))
-            sides |= zip(factors, zip(levels, references, strict=True), strict=True)
-        return {
-            self.name(run, variable): (self.name(run, level), self.name(run, reference))
-            for variable, (level, reference) in sides.items()
-        }
+    def cell(self, run: str, levels: dict[str, str]) -> Cell:
+        return frozenset((self.name(run, v), self.name(run, level)) for v, level in levels.items())
+
+    def weights(self, run: str, effect: Record) -> dict[Cell, float]:
+        return {self.cell(run, cell): weight for cell, weight in effect["cells"]}
 
 
-def _effects(session: Session, run: Run) -> list[Record]:
-    if run.kind != "pick":
-        return list(run.details["effects"])
-    return session.records(
-        "SELECT term, level, reference, contrast FROM _store.pick_contrasts WHERE run_id = ? "
-        "ORDER BY position",
-        run.run_id,
-    )
+def _ratio(weights: dict[Cell, float], target: dict[Cell, float]) -> float:
+    """The number that multiplies `weights` into `target`, or 0 if there is none."""
+    product = sum(weight * target.get(cell, 0) for cell, weight in weights.items())
+    own, other = (sum(weight**2 for weight in each.values()) for each in (weights, target))
+    return product / own if math.isclose(product**2, own * other) else 0.0
 
 
 def _first_effect(
     request: CompareRequest,
     effects: list[Record],
-    labels: list[Label],
-    own: list[int],
+    own: list[Record],
+    renamed: _Renaming,
     pooling: bool,
-) -> int:
-    def means(given: str, *spellings: str | None) -> bool:
-        parts = [sorted(text.casefold().split(":")) for text in (given, *spellings) if text]
-        return parts[0] in parts[1:]
-
-    chosen = own
+) -> Record:
+    name, chosen = request.runs[0], own
     if request.term:
-        chosen = [
-            index
-            for index, (effect, label) in enumerate(zip(effects, labels, strict=True))
-            if means(request.term, effect["term"], effect.get("contrast"), ":".join(label))
-        ]
-    if request.level:
-        chosen = [index for index in chosen if means(request.level, effects[index]["level"])]
-    name = request.runs[0]
-    if not chosen:
-        wanted = " ".join(filter(None, (request.term, request.level)))
+
+        def spellings(effect: Record) -> list[str]:
+            own_names = [effect["term"] or "", effect.get("contrast", "")]
+            return [each for each in (*own_names, renamed.name(name, own_names[0])) if each]
+
+        every = {
+            each.casefold(): each for effect in effects[::-1] for each in spellings(effect)[::-1]
+        }
+        term = find_term(request.term, sorted(every.values())).casefold()
+        chosen = [each for each in effects if term in map(str.casefold, spellings(each))]
+    for side, given in (("level", request.level), ("reference", request.reference)):
+        if given:
+            known = dict.fromkeys(each[side] for each in chosen if each[side])
+            level = find_level(f"{side} of '{name}' called", given, known)
+            chosen = [each for each in chosen if each[side] == level]
+    if pooling and len(chosen) > 1:
         raise ArrayhouseError(
-            f"'{name}' has no effect '{wanted}'; it has {listing(map(direction, effects))}."
+            f"'{name}' has several effects ({listing(map(direction, chosen))}); choose one with "
+            "--level and, if need be, --reference."
         )
-    if pooling and len({effects[index]["level"] for index in chosen}) > 1:
-        choices = listing(direction(effects[index]) for index in chosen)
-        raise ArrayhouseError(f"'{name}' has several effects ({choices}); choose one with --level.")
     return chosen[0]
-
-
-def _matching(labels: list[Label], target: Label) -> tuple[int, bool] | None:
-    """The effect that compares the same levels, and whether its sign is the opposite."""
-    for index, label in enumerate(labels):
-        if label.keys() == target.keys() and all(set(label[v]) == set(target[v]) for v in label):
-            # An interaction changes sign once for each factor that is turned around.
-            return index, sum(label[name] != target[name] for name in label) % 2 == 1
-    return None

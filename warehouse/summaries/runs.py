@@ -57,7 +57,8 @@ def _results(run: Run) -> Query:
         order = "list_position(?, concat_ws(chr(9), term, level, reference))"
         labels = ["\t".join(filter(None, _key(run, each)[1:])) for each in run.details["effects"]]
     elif run.kind == "pick":
-        order, labels = "list_position(?, contrast)", run.details["contrasts"]
+        order = "list_position(?, contrast)"
+        labels = [each["contrast"] for each in run.details["effects"]]
     else:
         return Query(query, (run.name,))
     return Query(f"{query} ORDER BY {order}, probe", (run.name, labels))
@@ -184,6 +185,17 @@ def _test(session: Session, run: Run, summary: Summary) -> None:
                     f"{SIGNIFICANCE}",
                 )
             )
+        if (
+            effect["term"] == "Intercept"
+            and given["shift"] != "none"
+            and abs(effect["median_t"]) > 1
+        ):
+            summary.warnings.append(
+                f"The median t is {effect['median_t']:.2f}, "
+                "so the log ratios share an offset. Sign "
+                "flips test against 0, and then flag too many sets despite the shift; centre the "
+                "arrays first."
+            )
         if effect["exact"]:
             summary.warnings.append(
                 f"With only {count:,} arrangements for {direction(effect)}, p cannot fall below "
@@ -253,7 +265,8 @@ def _pick(session: Session, run: Run, summary: Summary) -> None:
     ]
     query = "SELECT * FROM pick_contrasts WHERE run = ? ORDER BY position"
     for each in session.records(query, run.name)[:_MOST_EFFECTS_TOLD]:
-        meaning = f" ({direction(each)})" if each["term"] else ""
+        meaning = direction(found["effects"][each["position"]])
+        meaning = f" ({meaning.removeprefix(each['contrast'] + ': ')})"
         changed = (
             ""
             if each["changed_fraction"] is None
@@ -310,9 +323,11 @@ def _compare(session: Session, run: Run, summary: Summary) -> None:
             (
                 "Study",
                 f"{study['study']} ({study['study_experiment']}, "
-                f"{counted(study['samples'], 'array')}), {direction(study)}{flipped}",
+                f"{counted(study['samples'], 'array')}), "
+                f"{run.details['directions'][study['position']]}{flipped}",
             )
         )
+    summary.warnings.extend(run.details["warnings"])
     if run.details["pooled"]:
         view = main_view(run)
         shared, significant = session.rows(

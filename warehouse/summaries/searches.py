@@ -12,15 +12,20 @@ _FOUND = """SELECT run, kind, experiment, name, term, level, reference, effect, 
 
 _OF_GENE = """
 SELECT run, probe AS name, term, level, reference, estimate AS effect, t AS statistic, p, q
-FROM gene_stats WHERE {column} = $1
+FROM gene_stats WHERE {where}
     AND (term <> 'Intercept' OR run IN (SELECT run FROM runs
     WHERE details ->> 'first_term' = 'Intercept'))
 UNION ALL
-SELECT run, probe, coalesce(term, contrast), level, reference, log2(fold), score, p, p_sidak
-FROM pick_scores JOIN pick_contrasts USING (run, contrast) WHERE {column} = $1
+SELECT run, probe, coalesce(term, contrast), level, reference, log2(fold), score, p, NULL
+FROM pick_scores JOIN pick_contrasts USING (run, contrast) WHERE {where}
 UNION ALL
 SELECT run, coalesce(symbol, gene_id), term, level, reference, effect, effect / se, p, q
 FROM meta_gene_stats JOIN meta_studies USING (run) WHERE gene_id = $1 AND position = 0"""
+
+_SHARED_PROBES = """SELECT DISTINCT probe FROM _store.probe_map_rows a JOIN _store.probe_map_rows b
+    USING (map_id, probe) WHERE a.gene_id = $1 AND b.gene_id <> $1"""
+_AMONG_SEVERAL = """gene_id IS NULL AND list_contains($2, probe)
+    AND list_contains(split(symbol, ' /// '), $1)"""
 
 _OF_SET = """
 SELECT run, set_name AS name, term, level, reference, tau AS effect,
@@ -51,12 +56,17 @@ def search(session: Session, name: str) -> Summary:
     """A name such as 21 can be both a gene id and a chromosome, so each meaning gets a table."""
     tables = [table_of(session, f"The band or set {name}", _FOUND.format(_OF_SET), name)]
     for gene_id, symbol in genes_named(session, name):
-        query = _FOUND.format(_OF_GENE.format(column="gene_id"))
+        query = _FOUND.format(_OF_GENE.format(where="gene_id = $1"))
         tables.append(
             table_of(session, f"The gene {symbol or gene_id} ({gene_id})", query, gene_id)
         )
+        shared = session.column(_SHARED_PROBES, gene_id)
+        if shared and symbol:
+            query = _FOUND.format(_OF_GENE.format(where=_AMONG_SEVERAL))
+            title = f"Probes that {symbol} shares with other genes"
+            tables.append(table_of(session, title, query, symbol, shared))
     if not any(table.rows for table in tables):
-        query = _FOUND.format(_OF_GENE.format(column="probe"))
+        query = _FOUND.format(_OF_GENE.format(where="probe = $1"))
         tables.append(table_of(session, f"The probe {name}", query, name))
     rows = [row for table in tables for row in table.rows]
     if not rows:
@@ -82,31 +92,39 @@ def genes_named(session: Session, name: str) -> list[tuple[str, str | None]]:
 
 
 def similar(session: Session, name: str, term: str | None, top: int) -> Summary:
+    from arrayhouse.warehouse.runs.effects import find_term
+
     run = find_run(session, name, "fit", "test", "pick")
     scores = _SCORES["set" if run.kind == "test" else "gene"]
-    organism = find_experiment(session, run.experiment).organism
-    term = term or run.details.get("first_term")
+    experiment = find_experiment(session, run.experiment)
+    terms = [each["term"] or each["contrast"] for each in run.details["effects"]]
+    term = find_term(term, terms) if term else run.details.get("first_term")
     table = table_of(
         session,
         f"Runs that look like {name}; a negative correlation is the same pattern reversed",
         f"""WITH own AS (SELECT * FROM ({scores}) WHERE run = $1
-            AND coalesce(lower(term) = lower($2), true))
+            AND coalesce(term = $2, true))
         SELECT concat_ws(': ', own_term, own_level) AS own_effect, run, kind, experiment, term,
             level,
             reference, shared, correlation, sign_agreement, is_stale
         FROM (
             SELECT own.term AS own_term, own.level AS own_level, own.reference AS own_reference,
                 other.run, other.term, other.level, other.reference, count(*) AS shared,
+                bool_or(own.bare) AS bare, bool_and(try_cast(key AS BIGINT) NOTNULL) AS numbered,
                 corr(own.score, other.score) AS correlation,
                 avg((own.score * other.score > 0)::INTEGER) AS sign_agreement
             FROM ({scores}) other JOIN own USING (key, bare) WHERE other.run <> $1 GROUP BY ALL)
         JOIN runs USING (run) JOIN experiments USING (experiment)
         WHERE shared >= {_FEWEST_SHARED} AND isfinite(correlation) AND coalesce(organism = $3, true)
+            -- Equal probe ids mean equal probes only on one chip, which mere numbers do not show.
+            AND (NOT bare OR experiment = $5 OR coalesce(platform = $6, NOT numbered))
         ORDER BY abs(correlation) DESC, run LIMIT $4""",
         name,
         term,
-        organism,
+        experiment.organism,
         max(top, 0),
+        experiment.name,
+        experiment.platform,
     )
     if not table.rows:
         subject = f"'{name}'" + (f" under the term {term}" if term else "")

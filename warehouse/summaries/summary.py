@@ -54,14 +54,13 @@ def outcome_summary(outcomes: Sequence[tuple[str, str, str, str | None]]) -> Sum
 
 def direction(effect: Record) -> str:
     """An effect in words."""
+    if effect.get("wording"):
+        return str(effect["wording"])
     name, level, reference = (
         effect["term"] or effect["contrast"],
         effect["level"],
         effect["reference"],
     )
-    sides = [side.split(":") for side in (level, reference) if side]
-    if ":" in name and len(sides) == 2 and len(sides[0]) == len(sides[1]) > 1:
-        return f"{name}: " + " by ".join(f"({a} minus {b})" for a, b in zip(*sides, strict=True))
     if level and reference:
         return f"{name}: {level} minus {f'({reference})' if ' + ' in reference else reference}"
     return f"{name} in {level}" if level else str(name)
