@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -58,6 +59,7 @@ class Source:
     packed_position: Callable[[], int]  # how far reading has come in that file
     kind: str = "text"
     depth: int = 0  # how many layers of compression are around it
+    sheet: str | None = None  # the workbook's sheet, if the path named one
 
     def chunks(self, limit: int) -> Iterator[bytes]:
         """The content piece by piece, refused once it passes `limit` bytes."""
@@ -78,15 +80,16 @@ class Source:
 @contextmanager
 def open_sources(path: Path) -> Iterator[Iterator[Source]]:
     """Each file that `path` holds; failures to read them become ArrayhouseErrors."""
+    file_path, sheet = _file_and_sheet(path)
     try:
-        with open(path, "rb") as file:
+        with open(file_path, "rb") as file:
             stream: IO[bytes] = file
             if not file.seekable():
                 pipe = Source(str(path), file, 0, lambda: limits.LOADED_BYTES, depth=1)
                 stream = pipe.random_access()
             size = stream.seek(0, io.SEEK_END)
             stream.seek(0)
-            yield _unwrap(Source(str(path), stream, size, stream.tell))
+            yield _unwrap(Source(str(path), stream, size, stream.tell, sheet=sheet))
     except FileNotFoundError:
         raise ArrayhouseError(f"There is no file {path}.") from None
     except IsADirectoryError:
@@ -129,6 +132,16 @@ def decoding(source: Source) -> Iterator[None]:
         ) from error
 
 
+def _file_and_sheet(path: Path) -> tuple[str, str | None]:
+    """The two parts of `book.xlsx#Sheet2`, unless a file has that very name."""
+    name = str(path)
+    if not os.path.exists(name):
+        for mark in re.finditer("#(?=.)", name):
+            if os.path.isfile(name[: mark.start()]):
+                return name[: mark.start()], name[mark.end() :]
+    return name, None
+
+
 def _unwrap(source: Source) -> Iterator[Source]:
     if source.depth > limits.NESTED_ARCHIVES:
         raise ArrayhouseError(
@@ -145,6 +158,8 @@ def _unwrap(source: Source) -> Iterator[Source]:
             yield from _unwrap(replace(source, stream=inner, depth=source.depth + 1))
     elif kind == "zip":
         yield from _members(source)
+    elif source.sheet and kind != "workbook":
+        raise ArrayhouseError(f"{source.name} is not a workbook; leave out '#{source.sheet}'.")
     else:
         yield source
 

@@ -72,7 +72,7 @@ def test_a_workbook_of_several_tables_needs_telling_names_or_the_sheet_option(sa
     assert_is_the_example(read(path))
     assert read_sample_sheet(path).ids == ["1005", "01010"]
     path = save(workbook(raw=[["id", "a"], ["x", 1]], scaled=ROWS))
-    with refused(r"several sheets \(raw, scaled\); choose one with --sheet"):
+    with refused(r"several sheets \(raw, scaled\); choose one .*input#scaled"):
         read(path)
     assert_is_the_example(read(path, sheet="scaled"))
     with refused("did you mean 'scaled'"):

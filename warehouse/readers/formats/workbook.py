@@ -17,6 +17,7 @@ def sheet_text(source: Source, sheet: str | None, likely_name: str) -> Text:
     """The sheet named, else the only one with a table, else the one matching `likely_name`."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+    sheet = source.sheet or sheet
     with decoding(source):
         book = CalamineWorkbook.from_filelike(source.random_access())
         if sheet is not None and sheet not in book.sheet_names:
@@ -42,7 +43,7 @@ def _choose(source: Source, sheets: dict[str, Any], likely_name: str) -> str:
         raise ArrayhouseError(f"{source.name} is empty.")
     raise ArrayhouseError(
         f"{source.name} has several sheets ({listing(tables)}); "
-        "choose one with --sheet, or save it as a file of its own."
+        f"choose one by adding its name to the path, as in '{source.name}#{tables[-1]}'."
     )
 
 
