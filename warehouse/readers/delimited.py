@@ -4,6 +4,7 @@ Only the Python path forgives or refuses anything, so it alone defines what a fi
 """
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,6 +24,7 @@ _BLOCK_BYTES = 4 << 20
 _BLOCK_BYTES_PER_COLUMN = 6 << 10  # Arrow pays for every column of every block
 _MOST_BLOCK_BYTES = 48 << 20
 _THREADS = min(os.cpu_count() or 1, 4)
+_TABLE_END = re.compile(r"!\w+_table_end", re.IGNORECASE)  # copied along with a GEO table
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,12 @@ class DelimitedTable(Table):
             for column, at in enumerate(request.texts)
         }
         ids = texts[request.texts[0]]
-        if not count or "" in ids or self.header[request.texts[0]] in ids:
+        if (
+            not count
+            or "" in ids
+            or self.header[request.texts[0]] in ids
+            or _TABLE_END.match(ids[-1])
+        ):
             return None
         if block.data.startswith(b"#") or (b"#" in block.data and b"\n#" in block.data):
             return None
@@ -141,11 +148,11 @@ class DelimitedTable(Table):
         return Rows(texts, np.array(values, np.float64).reshape(len(values), len(request.numbers)))
 
     def _is_filler(self, cells: list[str]) -> bool:
-        """Whether this is a blank row, a comment, or the header once more."""
+        """Whether this is a blank row, a comment, an end marker, or the header once more."""
         if cells[0].startswith("#"):
             is_row = len(cells) == len(self.header) and any(cells[1:])
             return not is_row or cells[0].startswith("# ")
-        return not any(cells) or cells == self.header
+        return not any(cells) or cells == self.header or bool(_TABLE_END.match(cells[0]))
 
     def _complete(self, cells: list[str], request: _Request, may_be_cut: bool) -> list[str]:
         width = len(self.header)
@@ -153,7 +160,11 @@ class DelimitedTable(Table):
         if self.allows_short_rows and not may_be_cut:
             needed = max([request.texts[0], *request.numbers]) + 1
         if len(cells) < needed or any(cells[width:]):
-            cause = "is the file cut off?" if len(cells) < needed else "is a separator misplaced?"
+            cause = (
+                "is the file cut off?"
+                if len(cells) < needed
+                else "is a name missing from the header, or a separator misplaced?"
+            )
             raise ValueError(
                 f"the row has {len(cells)} fields but the header has {width} ({cause})"
             )

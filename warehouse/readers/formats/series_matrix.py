@@ -18,7 +18,8 @@ _VARIABLE = re.compile(r"title|source_name|characteristics|description|geo_acces
 
 def recognises(lines: list[str]) -> bool:
     """Whether a file that starts with `lines` is a series matrix."""
-    return any(map(_ATTRIBUTE.match, lines[:10])) and not lines[0].startswith("^")
+    labels = [found[2].lower() for found in map(_ATTRIBUTE.match, lines[:10]) if found]
+    return any(not label.endswith("table_end") for label in labels) and not lines[0].startswith("^")
 
 
 def read(text: Text, decimal: Decimal | None) -> list[Matrix]:
