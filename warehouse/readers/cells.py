@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from typing import Literal
 
@@ -45,15 +45,24 @@ def is_fraction(cell: str) -> bool:
     return re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell) is not None
 
 
+def is_worded(cells: Sequence[str]) -> bool:
+    """Whether a column holds text; one that is in doubt counts as numbers, and so gets checked."""
+    if cells and all(map(looks_numeric, cells[:3])):
+        return False
+    present = [cell for cell in cells if cell not in MISSING_NUMBER]
+    numbers = sum(map(looks_numeric, present))
+    return len(present) > 1 and 20 * numbers < len(present)
+
+
 def plain_number(cell: str, decimal: Decimal, *, is_stated: bool = False) -> str | None:
     """`cell` with a decimal point and no thousands marks, or None if it is not a number.
 
-    `1,234` is a thousand only if the user stated that the decimal mark is a point.
+    `1,234` or `1.234` is a thousand only if the user stated that the decimal mark is the other.
     """
     cell = cell.replace("\N{MINUS SIGN}", "-")
     grouped = _GROUPED.fullmatch(cell)
     if grouped and grouped[1] != decimal:
-        if _ONE_GROUP.fullmatch(cell) and not (is_stated and decimal == "."):
+        if _ONE_GROUP.fullmatch(cell) and not is_stated:
             return None
         cell = cell.replace(grouped[1], "")
     if decimal == ",":

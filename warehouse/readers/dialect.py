@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.readers import names
-from arrayhouse.warehouse.readers.cells import Decimal, is_fraction, looks_numeric
+from arrayhouse.warehouse.readers.cells import MISSING_NUMBER, Decimal, is_fraction, looks_numeric
 from arrayhouse.warehouse.readers.delimited import DelimitedTable
+from arrayhouse.warehouse.readers.id_columns import could_number_rows
 from arrayhouse.warehouse.readers.records import records, split, without_padding
 from arrayhouse.warehouse.readers.table import PREVIEW_ROWS
 from arrayhouse.warehouse.readers.text import Text
@@ -85,14 +86,29 @@ def _aligned(header: list[str], width: int, body: list[list[str]]) -> list[str]:
     header = [header[0].lstrip("# ") or header[0], *header[1:]]
     used = max(len(without_padding(cells)) for cells in body)
     named = without_padding(header)
-    # A header that starts with the name of the ids, above values, has lost some other name.
-    names_ids = names.is_id(header[0]) and any(map(is_fraction, body[-1][1:2]))
-    if len(named) == used - 1 and header[0] and width >= used and not names_ids:
+    is_short = len(named) == used - 1 and header[0] and width >= used
+    if is_short and not _has_lost_a_name(header[0], [row for row in body[1:] if len(row) >= used]):
         header = ["", *named]  # R's write.table names no column for the row names
     elif len(header) > width:
         header = named
     padding = width - len(header) if len(header) >= used else 0
     return header + [""] * padding
+
+
+def _has_lost_a_name(corner: str, rows: list[list[str]]) -> bool:
+    """Whether a short header starts with the name of the ids, yet that would stand above values."""
+    if not names.is_id(corner) or not rows:
+        return False
+    if is_fraction(rows[-1][1]):
+        return True
+    # Whole numbers may be ids, if they follow row names that yield to them or differ from the rest.
+    firsts, seconds = [row[0] for row in rows], [row[1] for row in rows]
+    if firsts == seconds or could_number_rows(firsts) or not any(map(looks_numeric, seconds)):
+        return False
+    rest = [cell for row in rows[-20:] for cell in row[1:50] if cell not in MISSING_NUMBER]
+    names_rows = names.positions([corner], (*names.PROBE, *names.SYMBOL, "gene", "name"))
+    is_uniform = all(map(looks_numeric, rest)) and not any(map(is_fraction, rest))
+    return bool(names_rows) and (is_uniform or any(map(is_fraction, seconds)))
 
 
 def _header_position(

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from arrayhouse.warehouse.errors import ArrayhouseError
-from arrayhouse.warehouse.readers import names
 from arrayhouse.warehouse.readers.cells import as_text
 from arrayhouse.warehouse.readers.table import TypedColumn, TypedTable
 
@@ -13,15 +12,13 @@ FRAME = "the data frame"
 
 
 def frame_table(frame: Any, source: str = FRAME, *, needs_ids: bool = True) -> TypedTable:
-    """The columns of `frame`, led by its index unless that only numbers the rows."""
+    """The columns of `frame`, led by its index, which may be left out if it is only numbers."""
     if not hasattr(frame, "columns") or not hasattr(frame, "iloc"):
         raise ArrayhouseError(f"Expected a pandas DataFrame, not a {type(frame).__name__}.")
     columns = [_column(name, cells) for name, cells in frame.items()]
     index = frame.index
     is_numbering = index.name is None and index.dtype.kind in "iu"
-    # Numbers can be real ids, which shows in there being no other column that could hold them.
-    has_other_ids = bool(columns) and (not columns[0].numbers or names.is_id(columns[0].name))
-    if not is_numbering or (needs_ids and not has_other_ids):
+    if needs_ids or not is_numbering:
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         columns[:0] = [_column(level.name, level.to_series()) for level in levels]
     return TypedTable(source, "data frame", columns, len(frame))

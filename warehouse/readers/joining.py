@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from arrayhouse.analytics.array_quality import array_quality
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers import limits
 from arrayhouse.warehouse.readers.model import Column, Matrix, SampleSheet
 from arrayhouse.warehouse.readers.validation import check_filled, repeated, with_unique_probes
 
 _COPIED_ARRAYS = 64
+_JUDGED_PROBES = 1000
+_FEWEST_JUDGED_VALUES = 8
+_SCALE_GAP = 4
 
 
 def add_part(parts: list[Matrix], matrix: Matrix) -> None:
@@ -20,6 +24,29 @@ def add_part(parts: list[Matrix], matrix: Matrix) -> None:
         parts.append(replace(matrix, probes=parts[-1].probes))
     else:
         parts.append(with_unique_probes(matrix))
+
+
+def check_one_scale(parts: Sequence[Matrix]) -> None:
+    """Refuse files of which some hold logarithms and others plainly do not."""
+    if len(parts) < 2:
+        return
+    sizes: dict[str, list[tuple[float, str]]] = {"linear": [], "log2": []}
+    for part in parts:
+        step = 1 + len(part.probes) // _JUDGED_PROBES
+        values = part.values[::step]
+        present = np.isfinite(values)
+        if np.count_nonzero(present) >= _FEWEST_JUDGED_VALUES:
+            quality = array_quality(np.where(present, values, np.nan), part.probes[::step])
+            size = float(np.quantile(np.abs(values[present]), 0.95))
+            sizes[quality.apparent_scale].append((size, part.source))
+    if all(sizes.values()):
+        (high, linear), (low, logged) = max(sizes["linear"]), max(sizes["log2"])
+        # Arrays on one scale can fall either side of the rule, but then they are of a size.
+        if min(sizes["linear"])[0] > _SCALE_GAP * low or high > _SCALE_GAP**2 * low:
+            raise ArrayhouseError(
+                f"{linear} seems to be on a linear scale (values reach about {high:,.0f}) but "
+                f"{logged} on a log scale (about {low:.3g}); put all the files on one scale."
+            )
 
 
 def joined(parts: list[Matrix], source: str) -> Matrix:
@@ -61,14 +88,28 @@ def _row_of_each_probe(parts: Sequence[Matrix]) -> dict[str, int]:
     rows = {probe: row for row, probe in enumerate(parts[0].probes)}
     for part in parts[1:]:
         if part.probes is not parts[0].probes:
-            if rows.keys().isdisjoint(part.probes):
-                raise ArrayhouseError(
-                    f"{part.source} ({listing(part.probes, 3)}) shares no probe with "
-                    f"{parts[0].source} ({listing(rows, 3)}); ingest each platform on its own."
-                )
+            shared = sum(map(rows.__contains__, part.probes))
+            if 2 * shared < min(len(rows), len(part.probes)):
+                raise _unrelated(parts, part, shared)
             for probe in part.probes:
                 rows.setdefault(probe, len(rows))
     return rows
+
+
+def _unrelated(parts: Sequence[Matrix], part: Matrix, shared: int) -> ArrayhouseError:
+    samples = {sample for each in parts for sample in each.samples}
+    for suspect in (part, parts[0]):
+        if 2 * len(samples.intersection(suspect.probes)) > len(suspect.probes):
+            return ArrayhouseError(
+                f"{suspect.source} seems to be a sample sheet; give it as --samples and the other "
+                "files as the matrix, unpacking them first if they are in an archive."
+            )
+    share = f"only {shared:,} of its {len(part.probes):,} probes" if shared else "no probe"
+    return ArrayhouseError(
+        f"{part.source} ({listing(part.probes, 3)}) shares {share} with {parts[0].source} "
+        f"({listing(parts[0].probes, 3)}); ingest each platform on its own, "
+        "and leave out any file that is not a matrix."
+    )
 
 
 def _move_values(parts: list[Matrix], whole: Matrix, rows: dict[str, int]) -> None:

@@ -22,7 +22,7 @@ from arrayhouse.warehouse.readers.formats import (
     soft,
 )
 from arrayhouse.warehouse.readers.frames import frame_table
-from arrayhouse.warehouse.readers.joining import add_part, joined
+from arrayhouse.warehouse.readers.joining import add_part, check_one_scale, joined
 from arrayhouse.warehouse.readers.layouts import Layout, matrix_from_table
 from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.readers.opening import open_text
@@ -62,6 +62,8 @@ def read_matrices(
     everything = listing(paths, 2)
     groups = _by_platform(_named_after_files(parts), platform, everything)
     parts.clear()  # so that joining can free each part once it is copied
+    for group in groups.values():
+        check_one_scale(group)
     return [
         validated(replace(joined(group, everything), platform=name))
         for name, group in groups.items()
@@ -100,7 +102,7 @@ def _named_after_files(parts: list[Matrix]) -> list[Matrix]:
     named = []
     for part in parts:
         is_anonymous = len(part.samples) == 1 and part.sheet is None
-        if is_anonymous and (is_shared or names.simplified(part.samples[0]) in names.VALUE):
+        if is_anonymous and (is_shared or names.is_quantity(part.samples[0])):
             part = replace(part, samples=[_FILE_ENDINGS.sub("", PurePath(part.source).name)])
         named.append(part)
     return named

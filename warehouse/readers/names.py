@@ -62,6 +62,11 @@ _ID_PATTERN = re.compile(r"(?i:[\W_]ids?$|^ncbi)|[a-z]I[Dd]s?$")
 _ALSO_SAMPLE_NAMES = re.compile(
     r"flag|call|^(gi|col|row|map|band|start|end|stop|block|index)$|.ids?$", re.IGNORECASE
 )
+_QUALIFIER = "(raw|norm|mean|median|avg|net|gene|processed|bgsub|corrected|level|quantile|[gr])"
+_QUANTITY = re.compile(
+    rf"{_QUALIFIER}*((values?|signal|intensit(y|ies)|expr(s|ession)?|normali[sz]ed|ratio|counts?"
+    rf"|log(2|10)?|(gc|f)?rma|mas5|plier|vsn|abundance){_QUALIFIER}*)+"
+)
 _SUMMARY_ROWS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median"})
 _QUALITY_PATTERN = re.compile(
     r"detection|(^|[\W_])(p[\W_]?val(ue)?s?|(abs|pa|present)?[\W_]?calls?|flags?)([\W_]\d+)?\W*$"
@@ -89,9 +94,7 @@ def position(header: Sequence[str], wanted: Iterable[str]) -> int | None:
 def is_annotation(name: str) -> bool:
     """Whether a column of this name describes probes."""
     simple = simplified(name)
-    return simple in _ANNOTATION or bool(
-        _ANNOTATION_PATTERN.search(simple) or _ID_PATTERN.search(name)
-    )
+    return simple in _ANNOTATION or bool(_ANNOTATION_PATTERN.search(simple)) or ends_in_id(name)
 
 
 def could_name_a_sample(name: str) -> bool:
@@ -107,6 +110,16 @@ def is_summary(row_id: str) -> bool:
 def is_id(name: str) -> bool:
     """Whether a column of this name can hold the ids of probes, genes or samples."""
     return is_annotation(name) or simplified(name) in SAMPLE
+
+
+def ends_in_id(name: str) -> bool:
+    """Whether this is a name like `patient_id`."""
+    return _ID_PATTERN.search(name) is not None
+
+
+def is_quantity(name: str) -> bool:
+    """Whether this header says what was measured, as `gProcessedSignal` does, and not in what."""
+    return _QUANTITY.fullmatch(simplified(name)) is not None
 
 
 def is_quality(name: str) -> bool:

@@ -8,8 +8,8 @@ from itertools import repeat, zip_longest
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers import names
 from arrayhouse.warehouse.readers.cells import MISSING
-from arrayhouse.warehouse.readers.model import ProbeMap
-from arrayhouse.warehouse.readers.sheet_columns import counts_rows
+from arrayhouse.warehouse.readers.id_columns import probe_map_key
+from arrayhouse.warehouse.readers.model import Column, ProbeMap
 from arrayhouse.warehouse.readers.table import Table
 
 Gene = tuple[str | None, str | None, str | None, str | None]  # id, symbol, Ensembl id, location
@@ -52,6 +52,8 @@ def make_probe_map(
     """A row per probe and gene from the columns that `gene_columns` found, or None if no genes."""
     if not kinds:
         return None
+    if plain := _plain_map(source, probes, {kind: texts[at] for kind, at in kinds.items()}):
+        return plain
     columns = [texts[kinds[kind]] if kind in kinds else repeat("") for kind in _HEADERS]
     rows: dict[tuple[str | None, ...], None] = {}
     with_genes = set()
@@ -69,6 +71,23 @@ def make_probe_map(
     return ProbeMap(source, *map(list, zip(*kept, strict=True)))  # type: ignore[arg-type]
 
 
+def _plain_map(
+    source: str, probes: Sequence[str], cells: Mapping[str, Sequence[str]]
+) -> ProbeMap | None:
+    """The map taken column by column, if each probe has one row and no cell needs taking apart."""
+    if cells.keys() - {"id", "symbol"} or len(set(probes) - {""}) < len(probes):
+        return None
+    found: dict[str, Column] = {kind: [None] * len(probes) for kind in _HEADERS}
+    for kind, column in cells.items():
+        found[kind] = [None if cell in NO_GENE else cell for cell in column[: len(probes)]]
+    ids, symbols = ("".join(filter(None, found[kind])) for kind in ("id", "symbol"))
+    if not (ids or symbols) or "." in ids or any(mark in ids + symbols for mark in "/;,|"):
+        return None
+    return ProbeMap(
+        source, list(probes), found["id"], found["symbol"], found["ensembl"], found["location"]
+    )
+
+
 def carried_probe_map(table: Table, key: int = 0) -> ProbeMap | None:
     """The probe map in a table whose column `key` holds probes; reads the table in any case."""
     kinds = gene_columns(table)
@@ -78,20 +97,14 @@ def carried_probe_map(table: Table, key: int = 0) -> ProbeMap | None:
 
 def probe_map_from_table(table: Table) -> ProbeMap:
     """The probe map in a table that must hold one."""
-    found = carried_probe_map(table, _probe_position(table)) if table.header else None
+    genes = gene_columns(table).values()
+    found = carried_probe_map(table, probe_map_key(table, genes)) if genes else None
     if found is None:
         raise ArrayhouseError(
             f"{table.source} names no genes: it needs a filled column headed like 'symbol', "
             f"'entrez_id' or 'ensembl_id', and has {listing(table.header)}."
         )
     return found
-
-
-def _probe_position(table: Table) -> int:
-    first = next((at for at, cells in enumerate(table.preview) if any(cells)), 0)
-    named = names.positions(table.header, names.PROBE)
-    is_row_name = not table.header[first] and not counts_rows(table.preview[first])
-    return first if is_row_name or first in named or not named else named[0]
 
 
 def _kind_of(cells: Sequence[str]) -> str | None:

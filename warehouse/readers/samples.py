@@ -5,7 +5,7 @@ from typing import Any
 
 from arrayhouse.warehouse.readers.cells import Decimal
 from arrayhouse.warehouse.readers.dialect import open_delimited
-from arrayhouse.warehouse.readers.formats import cls, parquet, sdrf, series_matrix, soft
+from arrayhouse.warehouse.readers.formats import cls, parquet, r_data, sdrf, series_matrix, soft
 from arrayhouse.warehouse.readers.frames import frame_table
 from arrayhouse.warehouse.readers.model import SampleSheet
 from arrayhouse.warehouse.readers.opening import open_text
@@ -24,6 +24,8 @@ def read_sample_sheet(
     with open_source(path) as source:
         if source.kind == "Parquet":
             return sheet_from_table(parquet.read_table(source))
+        if source.kind == "R":
+            return r_data.read_sheet(source)
         text = open_text(source, _LIKELY_SHEET, sheet)
         lines = text.peek(40)
         for format in _TEXT_FORMATS:

@@ -12,6 +12,7 @@ from arrayhouse.warehouse.readers.cells import (
     find_decimal,
     plain_number,
 )
+from arrayhouse.warehouse.readers.id_columns import is_numbering, key_notes, sheet_key
 from arrayhouse.warehouse.readers.model import Column, SampleSheet
 from arrayhouse.warehouse.readers.table import Table
 
@@ -48,14 +49,15 @@ def make_sheet(
 
 def sheet_from_table(table: Table) -> SampleSheet:
     """The sheet in a table with a row per sample."""
+    row_numbers = 0 if table.header and is_numbering(table, 0) else None
     columns = table.read(range(len(table.header))).texts
     if not columns or not columns[0]:
         raise ArrayhouseError(f"{table.source} has a header but no samples.")
-    key = _id_position(table.header, columns)
-    notes: tuple[str, ...] = ()
+    key = sheet_key(table, columns)
+    notes = key_notes(table, key)
     if names.is_summary(last := columns[key][-1]) and not all(c[-1] for c in columns.values()):
         columns = {at: cells[:-1] for at, cells in columns.items()}
-        notes = (f"The last row of {table.source}, '{last}', was not taken for a sample.",)
+        notes += (f"The last row of {table.source}, '{last}', was not taken for a sample.",)
     if "" in columns[key]:
         raise ArrayhouseError(
             f"{table.source}: sample {columns[key].index('') + 1} has no id "
@@ -64,28 +66,15 @@ def sheet_from_table(table: Table) -> SampleSheet:
     sheet = make_sheet(
         table.source,
         columns[key],
-        [(table.header[at], cells) for at, cells in columns.items() if at != key],
+        [
+            (table.header[at], cells)
+            for at, cells in columns.items()
+            if at not in (key, row_numbers)
+        ],
         id_name=table.header[key],
         table=table,
     )
     return replace(sheet, notes=notes)
-
-
-def counts_rows(cells: Sequence[str]) -> bool:
-    """Whether `cells` are the row numbers that R or pandas write unasked."""
-    return any(all(cell == str(n) for n, cell in enumerate(cells, first)) for first in (0, 1))
-
-
-def _id_position(header: list[str], columns: dict[int, list[str]]) -> int:
-    filled = [at for at, cells in columns.items() if any(cells)] or [0]
-    named = [at for at in names.positions(header, names.SAMPLE) if at in filled]
-    first = filled[0]
-    if not header[first] and not counts_rows(columns[first]):
-        return first
-    candidates = [*named, first] if named or all(columns[first]) else filled
-    return next(
-        (at for at in candidates if len(set(columns[at]) - {""}) == len(columns[at])), candidates[0]
-    )
 
 
 def _numbers(cells: list[str], where: str, table: Table | None) -> Column | None:

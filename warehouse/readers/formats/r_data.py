@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers import limits
+from arrayhouse.warehouse.readers.cells import as_text
 from arrayhouse.warehouse.readers.formats.r_objects import RValue, parse
 from arrayhouse.warehouse.readers.geo_samples import commonest, geo_columns
 from arrayhouse.warehouse.readers.layouts import Layout, matrix_from_table
-from arrayhouse.warehouse.readers.model import Matrix
+from arrayhouse.warehouse.readers.model import Matrix, SampleSheet
 from arrayhouse.warehouse.readers.probe_columns import carried_probe_map
-from arrayhouse.warehouse.readers.sheet_columns import NamedCells, make_sheet
+from arrayhouse.warehouse.readers.sheet_columns import NamedCells, make_sheet, sheet_from_table
 from arrayhouse.warehouse.readers.sources import Source, decoding
 from arrayhouse.warehouse.readers.table import TypedColumn, TypedTable
 
@@ -27,25 +28,44 @@ def read(source: Source, layout: Layout) -> list[Matrix]:
     """Every ExpressionSet in the file or, failing that, its one matrix or data frame."""
     with decoding(source):
         objects = list(_leaves("", parse(source)))
-        if sets := [value for _, value in objects if "assayData" in value.attributes]:
+        if sets := _expression_sets(objects):
             return [_expression_set(source.name, value) for value in sets]
-        matrices = [pair for pair in objects if _is_matrix(pair[1])]
-        found = matrices or [pair for pair in objects if _is_frame(pair[1])]
-        if len(found) != 1:
-            held = (f"{name} ({listing(v.attribute('class') or [v.kind])})" for name, v in objects)
-            raise ArrayhouseError(
-                f"{source.name} must hold ExpressionSets, or one matrix or data frame, but holds "
-                f"{listing(map(str.strip, held))}; save the one you need with saveRDS."
-            )
-        value = found[0][1]
-        if not matrices:
-            return [matrix_from_table(_table(source.name, value), layout)]
-        matrix = _matrix(source.name, value, "R matrix")
-    if layout == "transposed":
-        matrix = replace(
-            matrix, probes=matrix.samples, samples=matrix.probes, values=matrix.values.T
+        matrices = [value for _, value in objects if _is_matrix(value)]
+        frames = [value for _, value in objects if _is_frame(value)]
+        value = _only(
+            source, matrices or frames, objects, "ExpressionSets, or one matrix or data frame"
         )
-    return [matrix]
+        table = _matrix_table(source.name, value) if matrices else _table(source.name, value)
+        return [matrix_from_table(table, layout)]
+
+
+def read_sheet(source: Source) -> SampleSheet:
+    """The phenoData of the file's one ExpressionSet or, failing that, its one data frame."""
+    with decoding(source):
+        objects = list(_leaves("", parse(source)))
+        sets = _expression_sets(objects)
+        frames = [value for _, value in objects if _is_frame(value)]
+        value = _only(source, sets or frames, objects, "one ExpressionSet or data frame")
+        if not sets:
+            return sheet_from_table(_table(source.name, value))
+        matrix = _expression_set(source.name, value)
+    return matrix.sheet or SampleSheet(source.name, matrix.samples, {})
+
+
+def _expression_sets(objects: list[tuple[str, RValue]]) -> list[RValue]:
+    return [value for _, value in objects if "assayData" in value.attributes]
+
+
+def _only(
+    source: Source, found: list[RValue], objects: list[tuple[str, RValue]], wanted: str
+) -> RValue:
+    if len(found) != 1:
+        held = (f"{name} ({listing(v.attribute('class') or [v.kind])})" for name, v in objects)
+        raise ArrayhouseError(
+            f"{source.name} must hold {wanted}, but holds "
+            f"{listing(map(str.strip, held))}; save the one you need with saveRDS."
+        )
+    return found[0]
 
 
 def _leaves(name: str, value: RValue) -> Iterator[tuple[str, RValue]]:
@@ -87,6 +107,21 @@ def _matrix(source: str, value: RValue, format: str) -> Matrix:
     if not ids or not all(ids):
         raise ArrayhouseError(f"The matrix in {source} lacks row or column names; set both in R.")
     return Matrix(source, format, ids[0], ids[1], value.numbers().reshape(columns, rows).T)
+
+
+def _matrix_table(source: str, value: RValue) -> TypedTable:
+    """A bare matrix as a table, since `cbind` may have added columns that are not arrays."""
+    matrix = _matrix(source, value, "R matrix")
+
+    def column(at: int) -> TypedColumn:
+        cells = matrix.values[:, at]
+        return TypedColumn(
+            matrix.samples[at], lambda n: list(map(as_text, cells[:n].tolist())), lambda: cells
+        )
+
+    ids = TypedColumn("", lambda count: matrix.probes[:count])
+    columns = [ids, *map(column, range(len(matrix.samples)))]
+    return TypedTable(source, matrix.format, columns, len(matrix.probes))
 
 
 def _expression_set(source: str, value: RValue) -> Matrix:
