@@ -133,9 +133,8 @@ def _require_full_rank(matrix: Floats, coefficients: Sequence[Effect]) -> None:
     others = [term for term in partners if term not in (INTERCEPT, culprit.term)]
     if not others:
         raise AnalysisError(
-            f"{culprit.term} is confounded with the intercept; drop it, "
-            "or for an interaction write "
-            "a*b in place of a:b."
+            f"{culprit.term} is confounded with the intercept; drop it, or for an interaction "
+            "write a*b in place of a:b."
         )
     raise AnalysisError(
         f"{culprit.term} is confounded with {' and '.join(others)} in these samples, so their "

@@ -112,6 +112,8 @@ set_summaries = c.run_table(
     c.number(
         "residual_sd", "Standard deviation of the set's residuals; near 1 if genes are unrelated"
     ),
+    c.number("max_abs_residual", "The largest absolute residual of the set in any sample"),
+    c.number("mean_cooks_d", "The mean influence of a sample on the set"),
     c.number("cooks_d", "The largest influence of any sample on the set"),
     c.text("most_influential", "The sample with that influence"),
 )
@@ -124,7 +126,10 @@ omitted_variables = c.run_table(
     c.text("variable", "The variable"),
     c.integer("samples", "Number of samples that have a value for it"),
     c.number("explained", "Share of the variance of the set residuals that it explains"),
-    c.number("score", "That share in standard deviations of its permutation distribution"),
+    c.number("chance", "The share that it explains on average when permuted"),
+    c.number(
+        "score", "The excess over chance, in standard deviations of its permutation distribution"
+    ),
     c.number("p", "Permutation p-value"),
     c.number("q", "Benjamini-Hochberg adjustment of p over the variables"),
     c.text("status", "ok, or why it could not be tested"),

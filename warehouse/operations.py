@@ -9,17 +9,10 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.warehouse import requests
+from arrayhouse.warehouse.arguments import Source, assignments, pairs, several
 from arrayhouse.warehouse.context import Context, Progress, ignore
 from arrayhouse.warehouse.errors import ArrayhouseError
-from arrayhouse.warehouse.requests import (
-    DEFAULT_MIN_SIZE,
-    DEFAULT_PERMUTATIONS,
-    DEFAULT_SEED,
-    Source,
-    assignments,
-    pairs,
-    several,
-)
+from arrayhouse.warehouse.requests import DEFAULT_MIN_SIZE, DEFAULT_PERMUTATIONS, DEFAULT_SEED
 from arrayhouse.warehouse.storage.database import Database
 from arrayhouse.warehouse.summaries.summary import Summary, Table, only
 
@@ -342,7 +335,7 @@ class Operations(ABC, Generic[Result]):
     @refusing
     def list(self) -> Result:
         """The experiments, collections and runs."""
-        from arrayhouse.warehouse.summaries.experiments import list_contents
+        from arrayhouse.warehouse.summaries.names import list_contents
 
         return self._read(list_contents)
 

@@ -3,20 +3,13 @@
 A request is stored with its run, read back by refresh, and written out in a batch plan.
 """
 
-import csv
-import io
 import math
-import os
-import re
-import shlex
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import MISSING, Field, dataclass, field, fields, replace
-from numbers import Real
-from pathlib import Path
-from types import UnionType
-from typing import Any, ClassVar, get_args
+from collections.abc import Collection, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, ClassVar
 
 from arrayhouse.analytics.formula import parse_formula
+from arrayhouse.warehouse.arguments import Source, as_declared, as_words, for_shell, option
 from arrayhouse.warehouse.errors import ArrayhouseError, unknown
 
 DEFAULT_SEED = 1
@@ -26,9 +19,6 @@ MOST_PERMUTATIONS = 100_000_000
 MOST_COMPARED = 500
 LONGEST_NAME = 200
 BAND_CHOICES = ("bands", "bands:leaves", "bands:chromosomes")
-
-# A path, a GEO accession or a pandas frame.
-Source = Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +31,7 @@ class Request:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            object.__setattr__(self, each.name, _plain(each, getattr(self, each.name)))
+            object.__setattr__(self, each.name, as_declared(each, getattr(self, each.name)))
         for name, allowed in self.choices.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise unknown(option(name), str(value), allowed)
@@ -59,16 +49,16 @@ class Request:
             default = each.default if each.default_factory is MISSING else each.default_factory()
             if each.name in self.positional or value == default:
                 continue
-            for word in _words(value):
+            for word in as_words(value):
                 name = option(each.name)
                 if isinstance(value, bool):
                     options.append(name if value else name.replace("--", "--no-"))
                 else:
                     options += [name, word]
-        words = [word for name in self.positional for word in _words(getattr(self, name))]
+        words = [word for name in self.positional for word in as_words(getattr(self, name))]
         dashed = any(word.startswith("-") for word in words)
         ordered = [*options, "--", *words] if dashed else [*words, *options]
-        return " ".join(["arrayhouse", self.kind, *map(_for_shell, ordered)])
+        return " ".join(["arrayhouse", self.kind, *map(for_shell, ordered)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -284,93 +274,8 @@ def collection_of(choice: str) -> str:
     return "bands" if choice in BAND_CHOICES else choice
 
 
-def option(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def require_name(name: str) -> None:
     if not (name.strip() and name.isprintable()) or len(name) > LONGEST_NAME:
         raise ArrayhouseError(
             f"A name needs 1 to {LONGEST_NAME} printable characters, unlike {repr(name)[:40]}."
         )
-
-
-def is_path(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def as_path(source: Source) -> Path:
-    return Path(source).expanduser()
-
-
-def several(given: Any) -> tuple[Any, ...]:
-    """One value or a list of them, as a tuple."""
-    if given is None:
-        return ()
-    many = isinstance(given, list | tuple | set) or getattr(given, "ndim", None) == 1
-    return tuple(given) if many else (given,)
-
-
-def assignments(given: Any) -> tuple[str, ...]:
-    """Texts of the form NAME=VALUE, from those or from a mapping."""
-    if isinstance(given, Mapping):
-        return tuple(f"{name}={value}" for name, value in given.items())
-    return several(given)
-
-
-def pairs(name: str, given: Mapping[str, object] | Iterable[str] | None) -> dict[str, str]:
-    """A mapping, or texts of the form NAME=VALUE, as a mapping."""
-    if isinstance(given, Mapping):
-        return {str(key): _listed(value) for key, value in given.items()}
-    found: dict[str, str] = {}
-    for text in several(given):
-        parts = re.fullmatch(r"\s*(`[^`]+`|[^=]*?)\s*=\s*(.*?)\s*", str(text), re.DOTALL)
-        key, value = parts.groups() if parts else ("", "")
-        if not (key and value):
-            raise ArrayhouseError(f"{option(name)} takes NAME=VALUE, not '{text}'.")
-        if found.setdefault(key.strip("`"), value) != value:
-            raise ArrayhouseError(f"{option(name)} gives {key} two values; keep one.")
-    return found
-
-
-def _plain(declared: Field[Any], value: Any) -> Any:
-    """`value` as its field's type, from the NumPy scalars and the like that Python callers have."""
-    if declared.type == tuple[str, ...]:
-        return tuple(map(str, several(value)))
-    kind, *optional = (
-        get_args(declared.type) if isinstance(declared.type, UnionType) else [declared.type]
-    )
-    if kind not in (str, int, float, bool) or (value is None and optional):
-        return value
-    if value is None and declared.default is not MISSING:
-        return declared.default
-    is_number = isinstance(value, Real) or (kind is bool and value in (True, False))
-    if not (is_number or isinstance(value, kind)) or (kind is int and value % 1):
-        wanted = {str: "one text", int: "a whole number", float: "a number"}.get(
-            kind, "true or false"
-        )
-        raise ArrayhouseError(f"{option(declared.name)} takes {wanted}, not {value!r}.")
-    return kind(value)
-
-
-def _listed(value: object) -> str:
-    """A value as text; a list as a line of CSV."""
-    values = several(value)
-    if len(values) < 2:
-        return "".join(map(str, values))
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(values)
-    return line.getvalue()
-
-
-def _for_shell(word: str) -> str:
-    """SQL is full of single quotes, and reads better in double ones where those are safe."""
-    if "'" in word and not re.search(r"[$`\\!]", word):
-        return '"' + word.replace('"', '\\"') + '"'
-    return shlex.quote(word)
-
-
-def _words(value: object) -> list[str]:
-    if isinstance(value, Mapping):
-        return [f"{key}={each}" for key, each in value.items()]
-    return [str(each) for each in several(value)]

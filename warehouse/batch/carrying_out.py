@@ -8,11 +8,12 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.warehouse.arguments import is_path
 from arrayhouse.warehouse.batch.dask_cluster import connect_cluster
 from arrayhouse.warehouse.batch.plan import FILE_KEYS, Step, prerequisites, read_plan
 from arrayhouse.warehouse.context import Context, ignore
 from arrayhouse.warehouse.errors import ArrayhouseError
-from arrayhouse.warehouse.requests import is_path
+from arrayhouse.warehouse.readers.sources import file_and_sheet
 from arrayhouse.warehouse.storage.catalog import (
     digest,
     find_runs,
@@ -131,9 +132,10 @@ def _fingerprint(step: Step) -> str:
     """The step's arguments, with its files by content, so that a plan can be moved or touched."""
     contents = []
     for source in step.files:
-        if is_path(source) and Path(source).is_file():
-            with Path(source).open("rb") as file:
-                contents.append(hashlib.file_digest(file, "sha256").hexdigest())
+        path, sheet = file_and_sheet(Path(source)) if is_path(source) else (None, None)
+        if path and path.is_file():
+            with path.open("rb") as file:
+                contents.append([hashlib.file_digest(file, "sha256").hexdigest(), sheet])
         else:
             contents.append(getattr(source, "source", source))
     arguments = {k: v for k, v in vars(step.request).items() if k not in FILE_KEYS}

@@ -18,8 +18,7 @@ from arrayhouse.warehouse.requests import (
 )
 from arrayhouse.warehouse.storage.catalog import kinds
 from arrayhouse.warehouse.storage.database import DEFAULT_FILE
-from arrayhouse.warehouse.summaries.experiments import list_contents
-from arrayhouse.warehouse.summaries.names import describe
+from arrayhouse.warehouse.summaries.names import describe, list_contents
 from arrayhouse.warehouse.summaries.summary import Summary
 
 EXPERIMENT = "demo_all"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from arrayhouse.analytics.errors import AnalysisError
+from arrayhouse.warehouse.arguments import assignments, pairs, several
 from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
 from arrayhouse.warehouse.readers.geo import is_accession
 from arrayhouse.warehouse.requests import (
@@ -20,9 +21,6 @@ from arrayhouse.warehouse.requests import (
     GenesRequest,
     IngestRequest,
     SetsRequest,
-    assignments,
-    pairs,
-    several,
 )
 
 LARGEST_PLAN = 10_000_000

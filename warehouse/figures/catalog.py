@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from arrayhouse.warehouse.arguments import option
 from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
 from arrayhouse.warehouse.figures import (
     comparison,
@@ -22,7 +23,6 @@ from arrayhouse.warehouse.figures.request import PlotRequest
 from arrayhouse.warehouse.figures.sheet import Drawing
 from arrayhouse.warehouse.figures.subject import Subject
 from arrayhouse.warehouse.files import replacing
-from arrayhouse.warehouse.requests import option
 from arrayhouse.warehouse.storage.catalog import kind_of
 from arrayhouse.warehouse.storage.database import Database
 from arrayhouse.warehouse.storage.session import Session

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
+from arrayhouse.warehouse.arguments import several
 from arrayhouse.warehouse.errors import unknown
-from arrayhouse.warehouse.requests import Request, several
+from arrayhouse.warehouse.requests import Request
 
 
 @dataclass(frozen=True, kw_only=True)

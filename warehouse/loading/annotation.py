@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from arrayhouse.warehouse.arguments import Source
 from arrayhouse.warehouse.context import Context, note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.loading.gene_matching import scientific_name
 from arrayhouse.warehouse.loading.probe_maps import link_genes, with_organism
 from arrayhouse.warehouse.loading.sample_matching import align_sheet
 from arrayhouse.warehouse.loading.sources import load_probe_map, load_sheet
-from arrayhouse.warehouse.requests import Source
 from arrayhouse.warehouse.storage.catalog import find_experiment
 from arrayhouse.warehouse.storage.sample_table import (
     SampleTable,

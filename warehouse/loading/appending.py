@@ -80,10 +80,8 @@ def _in_order(matrix: Matrix, probes: list[str], experiment: Experiment) -> Matr
     if matrix.repeated_probes:
         raise ArrayhouseError(
             f"{matrix.source} repeats the probe ids "
-            f"{listing(set(matrix.repeated_probes.values()), 3)} "
-            f"and orders its rows unlike {experiment.name}, so they cannot be aligned; "
-            "put the rows "
-            "in the same order."
+            f"{listing(set(matrix.repeated_probes.values()), 3)} and orders its rows unlike "
+            f"{experiment.name}, so they cannot be aligned; put the rows in the same order."
         )
     if absent:
         note(f"{matrix.source} lacks {absent:,} probe(s), which are stored as missing.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from arrayhouse.warehouse.arguments import as_path, is_path
 from arrayhouse.warehouse.context import Context
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.loading.gene_matching import (
@@ -11,7 +12,7 @@ from arrayhouse.warehouse.loading.gene_matching import (
 )
 from arrayhouse.warehouse.readers.gene_sets import gene_sets_from_frame, read_gene_sets
 from arrayhouse.warehouse.readers.model import GeneSets
-from arrayhouse.warehouse.requests import SetsRequest, as_path, is_path
+from arrayhouse.warehouse.requests import SetsRequest
 from arrayhouse.warehouse.storage.catalog import (
     claim_name,
     digest,

@@ -1,5 +1,6 @@
 """Loading a gene table, and bringing everything that names genes up to date with it."""
 
+from arrayhouse.warehouse.arguments import as_path, is_path
 from arrayhouse.warehouse.bundled import HUMAN
 from arrayhouse.warehouse.context import Context, note
 from arrayhouse.warehouse.errors import ArrayhouseError
@@ -13,7 +14,7 @@ from arrayhouse.warehouse.loading.gene_tables import (
 from arrayhouse.warehouse.loading.probe_maps import drop_map, link_genes, resolve_again
 from arrayhouse.warehouse.readers.genes import read_genes
 from arrayhouse.warehouse.readers.model import Cytobands, GeneTable
-from arrayhouse.warehouse.requests import GenesRequest, as_path, is_path
+from arrayhouse.warehouse.requests import GenesRequest
 from arrayhouse.warehouse.storage.catalog import digest, find_experiment, set_revisions
 from arrayhouse.warehouse.storage.session import Session
 

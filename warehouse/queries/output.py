@@ -29,9 +29,8 @@ def format_of(path: Path, requested: str | None) -> str:
     chosen = requested or {"txt": "tsv"}.get(suffix, suffix)
     if chosen not in FILE_FORMATS:
         raise ArrayhouseError(
-            f"{path.name} cannot be written as '{chosen}'; "
-            f"use one of {', '.join(FILE_FORMATS)} as its "
-            "ending or format."
+            f"{path.name} cannot be written as '{chosen}'; use one of {', '.join(FILE_FORMATS)} "
+            "as its ending or format."
         )
     return chosen
 

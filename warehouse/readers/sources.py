@@ -80,7 +80,7 @@ class Source:
 @contextmanager
 def open_sources(path: Path) -> Iterator[Iterator[Source]]:
     """Each file that `path` holds; failures to read them become ArrayhouseErrors."""
-    file_path, sheet = _file_and_sheet(path)
+    file_path, sheet = file_and_sheet(path)
     try:
         with open(file_path, "rb") as file:
             stream: IO[bytes] = file
@@ -132,7 +132,7 @@ def decoding(source: Source) -> Iterator[None]:
         ) from error
 
 
-def _file_and_sheet(path: Path) -> tuple[str, str | None]:
+def file_and_sheet(path: Path) -> tuple[str, str | None]:
     """The two parts of `book.xlsx#Sheet2`, unless a file has that very name."""
     name = str(path)
     if not os.path.exists(name):

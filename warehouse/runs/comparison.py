@@ -150,9 +150,8 @@ def _compare(job: CompareJob) -> RunResult:
 def _warnings(job: CompareJob) -> Iterator[str]:
     if unaligned := [study.run.name for study in job.studies if not study.ratio]:
         yield (
-            f"{listing(unaligned)} has no effect like that of the first run, "
-            "and was compared by its "
-            "own first one, in its own direction."
+            f"{listing(unaligned)} has no effect like that of the first run, and was compared by "
+            "its own first one, in its own direction."
         )
     if job.unit == "set" and len({study.run.parameters["shift"] for study in job.studies}) > 1:
         yield "The tests used different shifts, so they did not ask quite the same question."

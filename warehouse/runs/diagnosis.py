@@ -149,6 +149,8 @@ def _set_rows(samples: list[str], sets: RunSets, found: SetDiagnostics) -> list[
         "size": sets.sizes,
         "is_leaf": sets.is_leaf,
         "residual_sd": found.residual_sd,
+        "max_abs_residual": found.max_abs_residual,
+        "mean_cooks_d": found.mean_cooks_d,
         "cooks_d": found.max_cooks_d,
         "most_influential": Coded([None, *samples], found.most_influential + 1),
     }
@@ -186,9 +188,9 @@ def _omitted(job: DiagnoseJob, residuals: Floats) -> dict[str, Cells]:
                 job.request.seed,
             )
         )
-    share, z, p, samples = (
+    share, chance, z, p, samples = (
         np.array([getattr(each, name) for each in found], float)
-        for name in ("share", "z", "p", "samples")
+        for name in ("share", "chance_share", "z", "p", "samples")
     )
     rank = np.argsort(np.lexsort((-z, p))) + 1.0
     return {
@@ -196,6 +198,7 @@ def _omitted(job: DiagnoseJob, residuals: Floats) -> dict[str, Cells]:
         "variable": names,
         "samples": samples,
         "explained": share,
+        "chance": chance,
         "score": z,
         "p": p,
         "q": benjamini_hochberg(p),

@@ -57,9 +57,9 @@ def load(session: Session, request: FitRequest) -> FitJob:
     model = build_model(read_sample_table(session, experiment), request)
     if len(model.effects) * experiment.probes > MOST_RESULT_ROWS:
         raise ArrayhouseError(
-            f"{len(model.effects):,} coefficients for {experiment.probes:,} probes pass the "
-            "limit of "
-            f"{MOST_RESULT_ROWS:,} results; give a variable with many levels as --block instead."
+            f"{len(model.effects):,} coefficients for {experiment.probes:,} probes pass the limit "
+            f"of {MOST_RESULT_ROWS:,} results; give a variable with many levels as --block "
+            "instead."
         )
     selection = model.selection
     return FitJob(

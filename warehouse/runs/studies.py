@@ -67,9 +67,8 @@ def align_studies(session: Session, request: CompareRequest, pooling: bool) -> l
         ):
             raise ArrayhouseError(
                 f"Because of an interaction, {direction(effect)} of '{name}' is not the same "
-                "quantity "
-                f"as {direction(first)} of '{request.runs[0]}'; "
-                "refit with the same terms and --ref."
+                f"quantity as {direction(first)} of '{request.runs[0]}'; refit with the same "
+                "terms and --ref."
             )
         studies.append(Study(run, source, find_experiment(session, run.experiment), effect, ratio))
     if unused := sorted(request.map.keys() - renamed.used):

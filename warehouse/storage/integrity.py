@@ -19,24 +19,28 @@ from arrayhouse.warehouse.summaries.summary import Summary, Table
 _OWNERS = {"experiment_id": "experiments", "run_id": "runs", "map_id": "probe_maps"}
 _CELLS_AT_ONCE = 1 << 25
 
+
+def _of_experiment(total: str, table: str) -> str:
+    return (
+        f"(SELECT coalesce({total}, 0) FROM _store.{table} WHERE experiment_id = e.experiment_id)"
+    )
+
+
 # Each query returns the names that break its rule.
 _RULES = {
     "names are unique": """SELECT name FROM (
         SELECT experiment AS name FROM _store.experiments
         UNION ALL SELECT collection FROM _store.collections UNION ALL SELECT run FROM main.runs)
         GROUP BY name HAVING count(*) > 1""",
-    "experiments have all their probes, samples and values": """SELECT experiment
-        FROM _store.experiments e WHERE (probes, samples, samples, probes::BIGINT * samples)
-            IS DISTINCT FROM (
-            (SELECT count(DISTINCT probe) FROM _store.probes WHERE experiment_id = e.experiment_id),
-            (SELECT count(DISTINCT sample) FROM _store.samples
-            WHERE experiment_id = e.experiment_id),
-            (SELECT count(*) FROM _store.sketches WHERE experiment_id = e.experiment_id),
-            (SELECT sum(len(cells)) FROM _store.tiles WHERE experiment_id = e.experiment_id))""",
-    "samples have one value for each variable": """SELECT experiment FROM _store.experiments e
-        WHERE (SELECT count(*) FROM _store.sample_annotations WHERE experiment_id = e.experiment_id)
-            <> samples * (SELECT count(*) FROM _store.variables
-            WHERE experiment_id = e.experiment_id)""",
+    "experiments have all their probes, samples and values": f"""SELECT experiment
+        FROM _store.experiments e
+        WHERE probes <> {_of_experiment("count(DISTINCT probe)", "probes")}
+            OR samples <> {_of_experiment("count(DISTINCT sample)", "samples")}
+            OR samples <> {_of_experiment("count(*)", "sketches")}
+            OR probes::BIGINT * samples <> {_of_experiment("sum(len(cells))", "tiles")}""",
+    "samples have one value for each variable": f"""SELECT experiment FROM _store.experiments e
+        WHERE {_of_experiment("count(*)", "sample_annotations")}
+            <> samples * {_of_experiment("count(*)", "variables")}""",
     "runs have their inputs": """SELECT DISTINCT run FROM _store.runs
         LEFT JOIN _store.run_inputs USING (run_id)
         WHERE owner IS NULL OR owner NOT IN (SELECT owner FROM _store.revisions)""",

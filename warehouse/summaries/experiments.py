@@ -161,8 +161,7 @@ def describe_collection(session: Session, name: str) -> Summary:
         (
             "Matched",
             f"{matched:,} of {counted(names, 'gene name')} ({matched / max(names, 1):.1%}) to "
-            "genes of "
-            f"{organism or 'any loaded gene table'}",
+            f"genes of {organism or 'any loaded gene table'}",
         ),
     ]
     if unmatched:
@@ -186,31 +185,3 @@ def describe_genes(session: Session, organism: str) -> Summary:
         organism,
     )
     return Summary(figures, tables=[figures])
-
-
-def list_contents(session: Session) -> Summary:
-    table = table_of(
-        session,
-        "",
-        """SELECT * EXCLUDE (place, id) FROM (
-            SELECT 0 AS place, experiment_id AS id, experiment AS name, 'experiment' AS kind,
-                experiment,
-                concat_ws(', ', probes || ' probes by ' || samples || ' samples', scale, platform)
-                    AS description, false AS is_stale, created_at
-            FROM _store.experiments
-            UNION ALL
-            SELECT 1, 0, collection, 'collection', NULL, sets || ' sets from ' || source, false,
-                created_at
-            FROM _store.collections
-            UNION ALL
-            SELECT 2, run_id, run, kind, r.experiment, CASE kind
-                WHEN 'fit' THEN r.parameters ->> 'formula'
-                WHEN 'test' THEN concat_ws(' ', r.parameters ->> 'term', 'of',
-                    r.parameters ->> 'fit',
-                                           'on', r.parameters ->> 'sets')
-                WHEN 'pick' THEN 'by ' || array_to_string(json_keys(r.parameters, 'order'), ', ')
-                ELSE array_to_string(r.parameters ->> '$.runs[*]', ', ') END, is_stale, r.created_at
-            FROM _store.runs r JOIN (SELECT run, kind, is_stale FROM main.runs) USING (run, kind))
-        ORDER BY place, id, name""",
-    )
-    return Summary(table, tables=[table])

@@ -1,10 +1,34 @@
-"""The description of whatever a name stands for."""
+"""Everything that has a name: the list, and the description of whatever a name stands for."""
 
 from arrayhouse.warehouse.storage.catalog import find_run, kind_of
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.summaries.experiments import describe_collection, describe_experiments
 from arrayhouse.warehouse.summaries.runs import describe_run
-from arrayhouse.warehouse.summaries.summary import Summary
+from arrayhouse.warehouse.summaries.summary import Summary, only, table_of
+
+_CONTENTS = """
+SELECT * EXCLUDE (place, id) FROM (
+    SELECT 0 AS place, experiment_id AS id, experiment AS name, 'experiment' AS kind, experiment,
+        concat_ws(', ', probes || ' probes by ' || samples || ' samples', scale, platform)
+            AS description,
+        false AS is_stale, created_at
+    FROM _store.experiments
+    UNION ALL
+    SELECT 1, 0, collection, 'collection', NULL, sets || ' sets from ' || source, false, created_at
+    FROM _store.collections
+    UNION ALL
+    SELECT 2, run_id, run, kind, experiment, CASE kind
+        WHEN 'fit' THEN parameters ->> 'formula'
+        WHEN 'test' THEN format('{} of {} on {}',
+            parameters ->> 'term', parameters ->> 'fit', parameters ->> 'sets')
+        WHEN 'pick' THEN 'by ' || array_to_string(json_keys(parameters, 'order'), ', ')
+        ELSE array_to_string(parameters ->> '$.runs[*]', ', ') END, is_stale, created_at
+    FROM _store.runs JOIN (SELECT run, kind, is_stale FROM main.runs) USING (run, kind))
+ORDER BY place, id, name"""
+
+
+def list_contents(session: Session) -> Summary:
+    return only(table_of(session, "", _CONTENTS))
 
 
 def describe(session: Session, name: str) -> Summary:

@@ -166,15 +166,14 @@ def _test(session: Session, run: Run, summary: Summary) -> None:
             (
                 "Sets",
                 f"{effect['sets']:,}, holding {effect['genes_in_sets']:,} of the fit's "
-                f"{effect['genes']:,} "
-                f"genes ({effect['genes_in_sets'] / effect['genes']:.1%})",
+                f"{effect['genes']:,} genes ({effect['genes_in_sets'] / effect['genes']:.1%})",
             ),
         ]
         if count:
             by_p, by_q, by_family = session.rows(
-                f"SELECT count(*) FILTER (p < {SIGNIFICANCE}), "
-                f"count(*) FILTER (q < {SIGNIFICANCE}), "
-                f"count(*) FILTER (p_family < {SIGNIFICANCE}) FROM set_stats WHERE {OF_EFFECT}",
+                f"SELECT count(*) FILTER (p < {SIGNIFICANCE}), count(*) FILTER (q < "
+                f"{SIGNIFICANCE}), count(*) FILTER (p_family < {SIGNIFICANCE}) FROM set_stats "
+                f"WHERE {OF_EFFECT}",
                 *key,
             )[0]
             facts.append(
@@ -191,10 +190,9 @@ def _test(session: Session, run: Run, summary: Summary) -> None:
             and abs(effect["median_t"]) > 1
         ):
             summary.warnings.append(
-                f"The median t is {effect['median_t']:.2f}, "
-                "so the log ratios share an offset. Sign "
-                "flips test against 0, and then flag too many sets despite the shift; centre the "
-                "arrays first."
+                f"The median t is {effect['median_t']:.2f}, so the log ratios share an offset. "
+                "Sign flips test against 0, and then flag too many sets despite the shift; "
+                "centre the arrays first."
             )
         if effect["exact"]:
             summary.warnings.append(

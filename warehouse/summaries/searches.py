@@ -6,18 +6,20 @@ from arrayhouse.warehouse.storage.catalog import find_experiment, find_run
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.summaries.summary import Summary, Table, only, table_of
 
-_FOUND = """SELECT run, kind, experiment, name, term, level, reference, effect, statistic, p, q,
-    is_stale
-    FROM ({}) JOIN runs USING (run) ORDER BY p NULLS LAST, run, name"""
+_FOUND = """
+SELECT run, kind, experiment, name, term, level, reference, effect, statistic, p, q, is_stale
+FROM ({}) JOIN runs USING (run) ORDER BY p NULLS LAST, run, name"""
 
-_OF_GENE = """
+# An intercept is of interest only where it is the whole model.
+_IS_EFFECT = """(term <> 'Intercept'
+    OR run IN (SELECT run FROM runs WHERE details ->> 'first_term' = 'Intercept'))"""
+
+_OF_GENE = f"""
 SELECT run, probe AS name, term, level, reference, estimate AS effect, t AS statistic, p, q
-FROM gene_stats WHERE {where}
-    AND (term <> 'Intercept' OR run IN (SELECT run FROM runs
-    WHERE details ->> 'first_term' = 'Intercept'))
+FROM gene_stats WHERE {{where}} AND {_IS_EFFECT}
 UNION ALL
 SELECT run, probe, coalesce(term, contrast), level, reference, log2(fold), score, p, NULL
-FROM pick_scores JOIN pick_contrasts USING (run, contrast) WHERE {where}
+FROM pick_scores JOIN pick_contrasts USING (run, contrast) WHERE {{where}}
 UNION ALL
 SELECT run, coalesce(symbol, gene_id), term, level, reference, effect, effect / se, p, q
 FROM meta_gene_stats JOIN meta_studies USING (run) WHERE gene_id = $1 AND position = 0"""
@@ -37,10 +39,9 @@ FROM meta_set_stats JOIN meta_studies USING (run) WHERE lower(set_name) = lower(
     AND position = 0"""
 
 _SCORES = {
-    "gene": """SELECT run, term, level, reference, coalesce(gene_id, probe) AS key,
+    "gene": f"""SELECT run, term, level, reference, coalesce(gene_id, probe) AS key,
             gene_id IS NULL AS bare, t AS score
-        FROM gene_stats WHERE is_representative AND t IS NOT NULL AND (term <> 'Intercept'
-            OR run IN (SELECT run FROM runs WHERE details ->> 'first_term' = 'Intercept'))
+        FROM gene_stats WHERE is_representative AND t IS NOT NULL AND {_IS_EFFECT}
         UNION ALL
         SELECT run, coalesce(term, contrast), level, reference, coalesce(gene_id, probe),
             gene_id IS NULL, score
@@ -82,9 +83,8 @@ def genes_named(session: Session, name: str) -> list[tuple[str, str | None]]:
         "SELECT gene_id, symbol FROM _store.genes WHERE gene_id = $1 OR upper(symbol) = upper($1)",
         "SELECT gene_id, min(symbol) FROM _store.probe_map_rows "
         "WHERE gene_id = $1 OR upper(symbol) = upper($1) GROUP BY gene_id",
-        "SELECT gene_id, symbol FROM _store.genes "
-        "WHERE list_contains(list_transform(aliases || ensembl_ids, lambda x: upper(x)), "
-        "upper($1))",
+        "SELECT gene_id, symbol FROM _store.genes WHERE list_contains(list_transform(aliases || "
+        "ensembl_ids, lambda x: upper(x)), upper($1))",
     ):
         if genes := session.rows(query + " ORDER BY 1", name):
             return genes
@@ -105,8 +105,7 @@ def similar(session: Session, name: str, term: str | None, top: int) -> Summary:
         f"""WITH own AS (SELECT * FROM ({scores}) WHERE run = $1
             AND coalesce(term = $2, true))
         SELECT concat_ws(': ', own_term, own_level) AS own_effect, run, kind, experiment, term,
-            level,
-            reference, shared, correlation, sign_agreement, is_stale
+            level, reference, shared, correlation, sign_agreement, is_stale
         FROM (
             SELECT own.term AS own_term, own.level AS own_level, own.reference AS own_reference,
                 other.run, other.term, other.level, other.reference, count(*) AS shared,
