@@ -1,6 +1,7 @@
 """Carrying out a plan's steps: skipping what is up to date, and going on past what fails."""
 
 import hashlib
+import os
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
@@ -133,8 +134,8 @@ def _fingerprint(step: Step) -> str:
     contents = []
     for source in step.files:
         path, sheet = file_and_sheet(Path(source)) if is_path(source) else (None, None)
-        if path and path.is_file():
-            with path.open("rb") as file:
+        if path and os.path.isfile(path):
+            with open(path, "rb") as file:
                 contents.append([hashlib.file_digest(file, "sha256").hexdigest(), sheet])
         else:
             contents.append(getattr(source, "source", source))
