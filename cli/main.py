@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -78,6 +79,8 @@ def main(arguments: list[str] | None = None) -> None:
 def program() -> None:
     """`main` as a process of its own, which makes many objects but hardly any cycles."""
     gc.set_threshold(500_000)
+    # The statistics run their own threads, and OpenBLAS's would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         main()
     finally:

@@ -425,7 +425,5 @@ class Operations(ABC, Generic[Result]):
 
     def _run(self, request: requests.RunRequest, replace: bool) -> Result:
         from arrayhouse.warehouse.runs.execution import execute
-        from arrayhouse.warehouse.summaries.runs import describe_stored
 
-        execute(self._context, request, replace=replace)
-        return self._read(describe_stored, request)
+        return self._present(execute(self._context, request, replace=replace))

@@ -6,6 +6,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 
 from arrayhouse.warehouse import Warehouse
@@ -63,7 +65,7 @@ def test_check_finds_a_flipped_bit(loaded):
     assert loaded.check()["status"].eq("ok").all()
     (block,) = column(loaded, "SELECT max(block_id) FROM pragma_storage_info('_store.tiles')")
     content = bytearray(loaded.path.read_bytes())
-    content[3 * 4096 + block * 65_536 + 100] ^= 1
+    content[3 * 4096 + block * 262_144 + 100] ^= 1
     loaded.path.write_bytes(content)
     assert "failed" in set(loaded.check()["status"])
     with refused(loaded, "damaged"):
@@ -107,6 +109,13 @@ def test_drop_takes_what_was_computed_from_it_and_compact_returns_the_space(load
     assert loaded.show("fit").equals(results)
     assert column(loaded, comments) == commented
     assert loaded.check()["status"].eq("ok").all()
+
+
+def test_rounded_values_take_under_half_their_size_in_memory(loaded):
+    values = np.random.default_rng(0).normal(8, 2, (20_000, 100)).round(3)
+    before = loaded.path.stat().st_size
+    loaded.ingest(pd.DataFrame(values).add_prefix("s").add_prefix("p", axis=0), "big")
+    assert loaded.path.stat().st_size - before < values.nbytes / 2
 
 
 def test_the_process_that_holds_the_file_is_named(loaded, monkeypatch):

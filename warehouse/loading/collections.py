@@ -37,7 +37,8 @@ def store_collection(context: Context, request: SetsRequest, *, replace: bool) -
         sets = gene_sets_from_frame(request.file)
     given = [member for members in sets.members.values() for member in members]
     names = [name for name, members in sets.members.items() for _ in members]
-    with context.database.writing(create=True) as session:
+    database = context.database
+    with database.drafting() as draft, database.writing(create=draft) as session:
         if claim_name(session, request.name, "collection", replace):
             delete_collection(session, request.name)
         if not request.from_pick:

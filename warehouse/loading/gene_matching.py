@@ -96,9 +96,9 @@ def unmatched_text(names: Sequence[str]) -> str:
 def _matches(
     session: Session, organism: str | None, names: Iterable[str]
 ) -> list[tuple[str, str, str, str | None, bool]]:
-    given = [name for name in set(names) if not is_date(name)]
-    if not given:
+    every = {name: _DECORATION.sub("", name) for name in set(names) if not is_date(name)}
+    keys = {name: key for name, key in every.items() if not key.endswith("_at")}  # probe ids
+    if not keys:
         return []
-    keys = [_DECORATION.sub("", name) for name in given]
-    with session.registered("wanted", {"given": given, "key": keys}):
+    with session.registered("wanted", {"given": list(keys), "key": list(keys.values())}):
         return session.rows(_MATCHES, organism)

@@ -25,7 +25,8 @@ def load_genes(context: Context, request: GenesRequest) -> str:
         raise ArrayhouseError("Give the path of a file of genes.")
     table = read_genes(as_path(request.file))
     organism = _organism(table, scientific_name(request.organism))
-    with context.database.writing(create=True) as session:
+    database = context.database
+    with database.drafting() as draft, database.writing(create=draft) as session:
         if isinstance(table, Cytobands):
             store_cytobands(session, table, organism)
         else:

@@ -1,5 +1,6 @@
 """Storing arrays as a new experiment, in place of one, or at the end of one."""
 
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -55,10 +56,14 @@ def ingest(
     if not append and context.database.exists():
         with context.database.reading() as session:  # refuse before the slow part
             claim_name(session, request.experiment, "experiment", replace)
-    sheet = load_sheet(context, request.samples, request.decimal)
-    arrivals = _read(context, request, dry_run)
-    names = [arrival.name for arrival in arrivals]
-    with context.database.writing(create=not append, commit=not dry_run) as session:
+    with ExitStack() as stack:
+        draft = (
+            None if append else stack.enter_context(context.database.drafting(ahead=not dry_run))
+        )
+        sheet = load_sheet(context, request.samples, request.decimal)
+        arrivals = _read(context, request, dry_run)
+        names = [arrival.name for arrival in arrivals]
+        session = stack.enter_context(context.database.writing(create=draft, commit=not dry_run))
         samples = [sample for arrival in arrivals for sample in arrival.matrix.samples]
         query = "SELECT sample FROM samples WHERE list_contains(?, experiment)"
         earlier = session.column(query, names) if append else []

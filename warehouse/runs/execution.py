@@ -22,6 +22,8 @@ from arrayhouse.warehouse.storage.catalog import (
     set_revisions,
 )
 from arrayhouse.warehouse.storage.session import Session
+from arrayhouse.warehouse.summaries.runs import describe_stored
+from arrayhouse.warehouse.summaries.summary import Summary
 from arrayhouse.warehouse.version import VERSION
 
 # Each has `load(session, request) -> Job`, and is imported only for its own kind of run.
@@ -35,7 +37,7 @@ _MODULES = {
 _LIBRARIES = ("duckdb", "numpy", "scipy", "pyarrow")
 
 
-def execute(context: Context, request: RunRequest, *, replace: bool = False) -> None:
+def execute(context: Context, request: RunRequest, *, replace: bool = False) -> Summary:
     module = import_module(f"arrayhouse.warehouse.runs.{_MODULES[request.kind]}")
     with context.database.reading() as session:
         _predecessor(session, request, replace)
@@ -50,6 +52,7 @@ def execute(context: Context, request: RunRequest, *, replace: bool = False) -> 
     with context.database.writing() as session:
         _store(session, request, inputs, result, _predecessor(session, request, replace))
         context.on_stored(session, request.kind, request.name)
+        return describe_stored(session, request)
 
 
 def _predecessor(session: Session, request: RunRequest, replace: bool) -> int | None:

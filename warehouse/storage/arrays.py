@@ -52,16 +52,16 @@ class ProbeGenes:
         return {name: Coded(cells, rows) for name, cells in self.names.items()}
 
     def storage_order(self) -> Integers:
-        """By thirds of the symbols, then by gene id.
+        """By quarters of the symbols, then by gene id.
 
         DuckDB skips a group of rows whose range lacks the value asked for. In this order, a query
         for one symbol or for one id skips most of a run, and finds its rows together.
         """
         symbols, ids = ([name or "" for name in names] for names in (self.symbols, self.keys))
         by_symbol = np.array(sorted(range(len(symbols)), key=symbols.__getitem__))
-        thirds = np.array_split(by_symbol, 3)
+        quarters = np.array_split(by_symbol, 4)
         return np.array(
-            [row for part in thirds for row in sorted(part.tolist(), key=ids.__getitem__)]
+            [row for part in quarters for row in sorted(part.tolist(), key=ids.__getitem__)]
         )
 
 

@@ -3,8 +3,9 @@
 import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -18,7 +19,11 @@ from arrayhouse.warehouse.version import VERSION
 DEFAULT_FILE = "arrayhouse.duckdb"
 DEFAULT_WAIT = 10.0
 # Small row groups let one experiment be written on all cores, without rewriting its neighbour's.
-WRITE_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 16384"
+ROW_GROUP_ROWS = 8192
+WRITE_OPTIONS = f"TYPE duckdb, ROW_GROUP_SIZE {ROW_GROUP_ROWS}"
+
+# Gives the path of a blank warehouse.
+Draft = Callable[[], Path]
 
 _HOLDER = re.compile(r"held in (.*?\(PID \d+\))")
 _FILE_FAULTS = (
@@ -35,6 +40,7 @@ class Database:
         self.name = os.fspath(path or os.environ.get("ARRAYHOUSE_DB") or DEFAULT_FILE)
         self.path = Path(self.name).expanduser().resolve()
         self.log = Path(f"{self.path}.wal")
+        self._checked: object = None  # the file as it was when last found to be a warehouse
 
     def exists(self) -> bool:
         return self.path.exists()
@@ -48,14 +54,35 @@ class Database:
         return Lease(self.path, self._open_current)
 
     @contextmanager
-    def writing(self, *, create: bool = False, commit: bool = True) -> Iterator[Session]:
+    def drafting(self, *, ahead: bool = False) -> Iterator[Draft]:
+        """A blank warehouse for `writing`, built on demand or `ahead` while the caller reads."""
+        draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}")
+
+        def build() -> Path:
+            if not self.path.parent.is_dir():
+                raise ArrayhouseError(f"The folder of {self.name} does not exist; create it first.")
+            _blank(draft).close()
+            if Path(f"{draft}.wal").exists():
+                raise ArrayhouseError(f"{self.name} could not be written; is the disk full?")
+            return draft
+
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                yield pool.submit(build).result if ahead and not self.exists() else build
+        finally:
+            for path in (draft, Path(f"{draft}.wal")):
+                with suppress(OSError):
+                    path.unlink()
+
+    @contextmanager
+    def writing(self, *, create: Draft | None = None, commit: bool = True) -> Iterator[Session]:
         """One transaction. If it fails, a file that was created for it is removed again."""
         with self.explaining_faults():
             created = False
-            if not create or self.exists():
+            if create and not self.exists():
+                created = commit and self._put_in_place(create())
+            elif not self.exists() or self._checked != _stat(self.path):
                 self.lease().close()  # a foreign file must not be opened for writing
-            elif commit:
-                created = self._create()
             with closing(self.open() if commit or self.exists() else _blank()) as connection:
                 session = Session(connection)
                 try:
@@ -71,6 +98,7 @@ class Database:
         connection = self.open(read_only=True)
         try:
             if self._version(Session(connection)) == FORMAT_VERSION:
+                self._checked = _stat(self.path)
                 return connection
         except BaseException:
             connection.close()
@@ -152,27 +180,18 @@ class Database:
                 session.execute(migration(version))
                 session.insert("file_format", version=FORMAT_VERSION, written_by=VERSION)
 
-    def _create(self) -> bool:
-        """Put a blank warehouse in place, whole or not at all. False if another writer did."""
-        if not self.path.parent.is_dir():
-            raise ArrayhouseError(f"The folder of {self.name} does not exist; create it first.")
-        draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}")
+    def _put_in_place(self, draft: Path) -> bool:
+        """Make a draft the warehouse, whole or not at all. False if another writer was first."""
+        if not self.exists():
+            self.log.unlink(missing_ok=True)  # the log of a warehouse that was deleted
         try:
-            _blank(draft).close()
-            if Path(f"{draft}.wal").exists():
-                raise ArrayhouseError(f"{self.name} could not be written; is the disk full?")
-            if not self.exists():
-                self.log.unlink(missing_ok=True)  # the log of a warehouse that was deleted
-            try:
-                os.link(draft, self.path)  # unlike a rename, this never overwrites
-            except OSError:
-                if self.exists():
-                    return False
-                draft.rename(self.path)  # the file system has no hard links
-            return True
-        finally:
-            draft.unlink(missing_ok=True)
-            Path(f"{draft}.wal").unlink(missing_ok=True)
+            os.link(draft, self.path)  # unlike a rename, this never overwrites
+        except OSError:
+            if self.exists():
+                return False
+            draft.rename(self.path)  # the file system has no hard links
+        draft.unlink(missing_ok=True)
+        return True
 
     @contextmanager
     def explaining_faults(self) -> Iterator[None]:

@@ -26,7 +26,6 @@ def connect() -> duckdb.DuckDBPyConnection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "default_block_size": 65536,  # one gene's results touch a block per column and run
             "python_enable_replacements": False,
             "storage_compatibility_version": OLDEST_DUCKDB,
             "temp_directory": spill,

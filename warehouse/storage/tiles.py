@@ -5,43 +5,42 @@ probe, one array or an append still touches only its own rows.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from arrayhouse.analytics.arrays import Floats, Integers
-from arrayhouse.analytics.parallel import map_on_threads
+from arrayhouse.analytics.parallel import map_on_threads, row_blocks
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.storage.arrow import Cells, list_floats, to_table
 from arrayhouse.warehouse.storage.catalog import Experiment
+from arrayhouse.warehouse.storage.database import ROW_GROUP_ROWS
 from arrayhouse.warehouse.storage.session import Session
 
 TILE_WIDTH = 64
-_CELLS_PER_INSERT = 1 << 25
-_BATCH_ROWS = 8192
 
 
 def write_values(session: Session, experiment_id: int, values: Floats, first_sample: int) -> None:
     probes, samples = values.shape
-    tiles = -(-samples // TILE_WIDTH)
-    edges = np.linspace(0, samples, tiles + 1).astype(int)
+    edges = np.linspace(0, samples, -(-samples // TILE_WIDTH) + 1).astype(int).tolist()
 
-    def batches(tile: int) -> list[pa.RecordBatch]:
-        start, stop = edges[tile : tile + 2]
+    def batch(start: int, stop: int, rows: slice) -> pa.RecordBatch:
+        indexes = np.arange(rows.start, rows.stop, dtype=np.int32)
         columns: dict[str, Cells] = {
-            "first_sample": np.full(probes, first_sample + start, np.int32),
-            "probe_index": np.arange(probes, dtype=np.int32),
-            "cells": values[:, start:stop],
+            "first_sample": np.full_like(indexes, first_sample + start),
+            "probe_index": indexes,
+            "cells": values[rows, start:stop],
         }
-        return list(to_table(columns).to_batches(_BATCH_ROWS))
+        return to_table(columns).to_batches()[0]
 
-    per_insert = max(1, _CELLS_PER_INSERT // (probes * TILE_WIDTH))
-    for first in range(0, tiles, per_insert):
-        group = map_on_threads(batches, range(first, min(first + per_insert, tiles)))
-        table = pa.Table.from_batches([batch for tile in group for batch in tile])
-        session.connection.register("incoming", table)
-        session.execute("INSERT INTO _store.tiles SELECT ?, * FROM incoming", experiment_id)
-        session.connection.unregister("incoming")
+    # As a stream, so that no second copy of the matrix is ever held.
+    blocks = row_blocks(probes, 1, ROW_GROUP_ROWS)
+    batches = (batch(start, stop, rows) for start, stop in pairwise(edges) for rows in blocks)
+    stream = pa.RecordBatchReader.from_batches(batch(0, 1, slice(0, 1)).schema, batches)
+    session.connection.register("incoming", stream)
+    session.execute("INSERT INTO _store.tiles SELECT ?, * FROM incoming", experiment_id)
+    session.connection.unregister("incoming")
 
 
 def read_values(session: Session, experiment: Experiment, samples: Sequence[int]) -> Floats:
@@ -68,7 +67,7 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
                 f"WHERE experiment_id = {experiment.experiment_id} "
                 f"AND first_sample = {firsts[tile]}"
             )
-            for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
+            for batch in cursor.sql(query).to_arrow_reader(ROW_GROUP_ROWS):
                 cells = list_floats(batch["cells"]).reshape(len(batch), -1)
                 rows = _as_slice(np.from_dlpack(batch["probe_index"]).astype(np.int64))
                 if isinstance(rows, slice):
