@@ -85,7 +85,10 @@ def measure(values: Floats, conditions: Conditions, options: PickOptions) -> Mea
     scored = status == SCORED
     tied = any(map(has_pile, arrays))
     if not scored.all():
-        arrays, sums, counts = (rows.compress(scored, axis=1) for rows in (arrays, sums, counts))
+        sums, counts, kept = sums[:, scored], counts[:, scored], np.count_nonzero(scored)
+        for array in arrays:  # in place, as a copy would be as large as the matrix
+            array[:kept] = array[scored]
+        arrays = arrays[:, :kept]
 
     means = sums / np.maximum(counts, 1)
     squares = np.zeros(means.shape[1])
@@ -106,9 +109,10 @@ def replicated_samples(conditions: Conditions) -> Integers:
 def _transform(values: Floats, options: PickOptions) -> tuple[Floats, Booleans]:
     """Samples x probes on the scale of the analysis, and the probes that have no logarithm."""
     not_positive = np.zeros(len(values), dtype=bool)
-    if options.transform == "normal-scores":
-        return np.ascontiguousarray(normal_scores(values, options.pooled_ranks).T), not_positive
     arrays = np.array(values.T, dtype=np.float64, order="C")
+    if options.transform == "normal-scores":
+        scores = normal_scores(arrays.T, options.pooled_ranks, overwrite=True)
+        return np.ascontiguousarray(scores.T), not_positive
     if options.transform == "log":
         arrays += options.offset
         not_positive |= (arrays <= 0).any(axis=0)

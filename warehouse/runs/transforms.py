@@ -32,7 +32,7 @@ def apply_transform(values: Floats, transform: str) -> Floats:
     if transform == "normal-scores":
         from arrayhouse.analytics.normal_scores import normal_scores
 
-        return normal_scores(values)
+        return normal_scores(values, overwrite=True)
 
     def take_logs(rows: slice) -> None:
         block = values[rows]
