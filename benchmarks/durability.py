@@ -1,5 +1,6 @@
 """Stops every writing command at many random moments: `python -m benchmarks.durability`."""
 
+import logging
 import signal
 from collections import Counter
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ def rows(start: Path) -> Iterator[tuple[str, ...]]:
 
 
 if __name__ == "__main__":
+    logging.getLogger("arrayhouse").setLevel(logging.ERROR)
     with TemporaryDirectory() as folder:
         print_table(
             "Trials that left the old state / the new state / a mixture",

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -81,7 +82,20 @@ def program() -> None:
     gc.set_threshold(500_000)
     # The statistics run their own threads, and OpenBLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
     try:
         main()
+    except (Exception, KeyboardInterrupt):
+        if not interrupted:
+            raise
+        sys.exit(130)  # libraries turn Ctrl-C into errors of their own, during an import say
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         gc.freeze()  # spares the exit a last collection

@@ -3,6 +3,7 @@
 import random
 import resource
 import shutil
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -84,8 +85,8 @@ class Trials:
         self.duration = time.monotonic() - began
         self.new = state(self.path)
 
-    def stop(self, signal, trials: int, seed: int = 0) -> Counter:
-        """Send `signal` at random moments: anywhere, or every other time during the write."""
+    def stop(self, interruption, trials: int, seed: int = 0) -> Counter:
+        """Send a signal at random moments: anywhere, or every other time during the write."""
         rng, outcomes = random.Random(seed), Counter()
         for trial in range(trials):
             with self._launch() as process:
@@ -94,25 +95,27 @@ class Trials:
                 else:
                     self._await_write(process)
                     time.sleep(rng.random() ** 2 * (self.duration - self.first_write))
-                process.send_signal(signal)
-                process.communicate()
+                process.send_signal(interruption)
+                _, errors = process.communicate()
+            assert "Traceback" not in errors, errors
             outcomes[self._outcome()] += 1
         return outcomes
 
     def fill_disk(self, room: int) -> str:
         """Let no file grow past `room` bytes, which fails writes as a full disk does."""
 
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-        with self._launch(preexec_fn=limit) as process:
+        with self._launch(room) as process:
             _, errors = process.communicate()
         outcome = self._outcome()
         assert "Traceback" not in errors, errors
         assert self.old == self.new or outcome == ("old" if process.returncode else "new"), errors
         return outcome
 
-    def _launch(self, **options):
+    def _launch(self, room=resource.RLIM_INFINITY):
+        def set_up_process():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # background jobs inherit it ignored
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
         for leftover in self.path.parent.glob("*trial.duckdb*"):
             leftover.unlink()
         shutil.copy(self.start, self.path)
@@ -123,7 +126,7 @@ class Trials:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
-            **options,
+            preexec_fn=set_up_process,
         )
 
     def _files(self):

@@ -113,14 +113,14 @@ class Text:
 
     def _line_end(self, offset: int) -> int:
         """The distance to just past the first line end from `offset` on, or to the file's end."""
-        while (found := self._buffer.find(b"\n", self._at + offset)) < 0:
-            buffered = len(self._buffer) - self._at
-            if buffered - offset > limits.LINE_BYTES:
+        while True:
+            found = self._buffer.find(b"\n", self._at + offset)
+            size = (found + 1 or len(self._buffer)) - self._at
+            if size - offset > limits.LINE_BYTES:
                 limit = limits.LINE_BYTES >> 20
                 raise ArrayhouseError(f"{self.source} has a line beyond the limit of {limit} MiB.")
-            if not self._read(max(offset - buffered, buffered - offset, 0)):
-                return buffered
-        return found + 1 - self._at
+            if found >= 0 or not self._read(abs(offset - size)):
+                return size
 
     def _read(self, wanted: int) -> bool:
         parts = [self._buffer[self._at :]]

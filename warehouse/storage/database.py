@@ -206,6 +206,8 @@ class Database:
         except duckdb.OutOfMemoryException as error:
             raise MemoryError from error
         except duckdb.Error as error:
+            if "KeyboardInterrupt" in str(error):  # it arrived while DuckDB was calling Python
+                raise KeyboardInterrupt from None
             damaged = re.search("orrupt|checksum|Could not read enough", str(error))
             if not damaged and not isinstance(error, _FILE_FAULTS):
                 raise

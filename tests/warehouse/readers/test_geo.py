@@ -95,3 +95,14 @@ def test_an_unknown_record_and_an_unusable_cache_are_explained(server, save, mon
     monkeypatch.setenv("ARRAYHOUSE_CACHE", str(save("a file")))
     with refused("set ARRAYHOUSE_CACHE"):
         geo.download("GSE1")
+
+
+def test_ingest_takes_an_accession(server, cli, warehouse):
+    server.pages[SERIES_PATH] = SERIES, len(SERIES)
+    assert cli("ingest", "GSE12345", "--experiment", "x").code == 0
+    assert warehouse.list()["name"].tolist() == ["x"]
+    missing = cli("ingest", "GSE99", "--experiment", "y")
+    assert (missing.code, missing.err) == (
+        1,
+        "Error: GEO has no public record GSE99; check the accession.\n",
+    )
