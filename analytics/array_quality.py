@@ -21,6 +21,7 @@ QUANTILES = {
 SKETCH_PROBES = 1000
 _FEWEST_TO_RECOGNISE = 50
 _COPY_CORRELATION = 0.9999
+_LARGEST_LOG = 1e100  # anything larger is a code for missing, and its square would overflow
 _ARRAYS_AT_ONCE = 8  # one cache line of each row
 
 
@@ -80,7 +81,9 @@ def sketch_rows(probes: Sequence[str]) -> list[int]:
 
 
 def on_log_scale(values: Floats, scale: str) -> Floats:
-    return np.log2(np.where(values > 0, values, np.nan)) if scale == "linear" else values
+    if scale == "linear":
+        return np.log2(np.where(values > 0, values, np.nan))
+    return np.where(np.abs(values) < _LARGEST_LOG, values, np.nan)
 
 
 def correlation_with_rest(sketches: Floats) -> Floats:

@@ -18,7 +18,8 @@ _FLAGS = {
 
 
 def fit_chapter(session: Session, run: Run, chapter: Chapter) -> None:
-    chapter.about = f"{run.parameters['formula']}, on {arrays_of(run)}"
+    blocks = f" in blocks of {run.parameters['block']}" if run.parameters["block"] else ""
+    chapter.about = f"{run.parameters['formula']}{blocks}, on {arrays_of(run)}"
     effects = [e for e in run.details["effects"] if e["term"] != "Intercept"]
     effects = effects or run.details["effects"]
     for effect, where, choice in _each_effect(run, effects, chapter):
