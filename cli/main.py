@@ -1,6 +1,7 @@
 """The entry point: the list of commands, and failures as one sentence."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -82,6 +83,8 @@ def program() -> None:
     gc.set_threshold(500_000)
     # The statistics run their own threads, and OpenBLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail in a narrow encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     interrupted = False
 
     def interrupt(*_: object) -> None:

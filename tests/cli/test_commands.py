@@ -2,6 +2,7 @@ import inspect
 import json
 import re
 import shlex
+import subprocess
 from dataclasses import fields
 
 import pytest
@@ -10,7 +11,7 @@ from arrayhouse.cli.main import app
 from arrayhouse.warehouse import Warehouse
 from arrayhouse.warehouse.figures.request import PlotRequest
 from tests.studies import make_study
-from tests.support import column
+from tests.support import COMMAND, column
 
 
 @pytest.mark.parametrize("command", app.registered_commands, ids=lambda command: command.name)
@@ -136,6 +137,12 @@ def test_long_tables_are_cut_with_a_note_and_control_characters_are_spelled_out(
     assert len(outcome.out.splitlines()) == 1002
     assert "first 1,000 rows" in outcome.err
     assert cli("sql", "SELECT chr(27) || '[31m[b]' AS x").out.endswith("\\x1b[31m[b]\n")
+
+
+def test_text_is_printed_in_any_encoding(loaded, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    printed = subprocess.check_output([*COMMAND, "sql", "SELECT chr(235)", "--db", loaded.path])
+    assert printed.splitlines()[-1] == rb"\xeb"
 
 
 def test_the_demo_finds_what_the_vignette_does(demo):

@@ -1,6 +1,7 @@
 """Input past a stated limit is refused by a process that is capped in memory and time."""
 
 import gzip
+import lzma
 import shlex
 import subprocess
 import sys
@@ -17,6 +18,7 @@ def nested(content, layers):
     return nested(gzip.compress(content, 1), layers - 1) if layers else content
 
 
+LONG_ROWS = (b"p" * 60 + b"\t1.5\n") * (1 << 18)
 FILES = {
     "probes.gct": lambda: b"#1.2\n30000000\t2\nName\tDescription\ta\tb\np\tna\t1\t2\n",
     "values.gct": lambda: b"#1.2\n5000000\t5000\nName\tDescription\ta\tb\np\tna\t1\t2\n",
@@ -24,7 +26,7 @@ FILES = {
         "id\t" + "\t".join(f"s{n}" for n in range(100_001)) + "\np" + "\t1.5" * 100_001 + "\n"
     ).encode(),
     "line.tsv": lambda: b"x" * (66 << 20),
-    "swelling.gz": lambda: gzip.compress(b"id\ta\n") + gzip.compress(b"p\t1\n" * (1 << 22)) * 1000,
+    "swelling.xz": lambda: lzma.compress(b"id\ta\n") + lzma.compress(LONG_ROWS, preset=1) * 1000,
     "layers.gz": lambda: nested(b"id\ta\np\t1\n", 6),
     "plan.toml": lambda: b"#" * 10_000_001,
 }
@@ -43,7 +45,7 @@ def capped():
         ("ingest values.gct --experiment x", "2,000,000,000"),
         ("ingest arrays.tsv --experiment x", "100,000"),
         ("ingest line.tsv --experiment x", "64 MiB"),
-        ("ingest swelling.gz --experiment x", "500"),
+        ("ingest swelling.xz --experiment x", "500"),
         ("ingest layers.gz --experiment x", "4"),
         ("batch plan.toml", "10,000,000"),
         (f"fit study ~1 --name {'x' * 201}", "200"),

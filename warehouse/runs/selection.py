@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -137,10 +138,11 @@ def refuse_stray_words(variable: str, cells: Column) -> None:
 def _require_distinct(variable: str, levels: list[str]) -> None:
     spellings = defaultdict(list)
     for level in levels:
-        spellings[level.casefold()].append(level)
+        spellings[normalize("NFC", level).casefold()].append(level)
     for alike in spellings.values():
         if len(alike) > 1:
             raise ArrayhouseError(
-                f"The levels {' and '.join(map(repr, alike))} of {variable} differ only in case; "
+                f"The levels {' and '.join(map(repr, alike))} of {variable} differ only in case "
+                "or encoding; "
                 "spell them alike in the sheet, or derive a variable with lower()."
             )
