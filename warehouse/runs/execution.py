@@ -50,6 +50,8 @@ def execute(context: Context, request: RunRequest, *, replace: bool = False) -> 
     inputs, result = job.inputs, job.compute(context)
     del job  # its values are not needed while the results are written
     with context.database.writing() as session:
+        if isinstance(request, DiagnoseRequest) and request.genes:
+            session.limit_memory()
         _store(session, request, inputs, result, _predecessor(session, request, replace))
         context.on_stored(session, request.kind, request.name)
         return describe_stored(session, request)

@@ -30,6 +30,12 @@ def to_table(columns: Mapping[str, Cells]) -> pa.Table:
     return pa.Table.from_arrays([to_array(cells) for cells in columns.values()], list(columns))
 
 
+def to_stream(columns: Mapping[str, Cells]) -> pa.RecordBatchReader:
+    """A reader that lets go of the data once it has been read."""
+    table = to_table(columns)
+    return pa.RecordBatchReader.from_batches(table.schema, iter(table.to_batches()))
+
+
 def to_array(cells: Cells) -> pa.Array:
     """A list becomes text, and a matrix becomes one list per row."""
     if isinstance(cells, Coded):

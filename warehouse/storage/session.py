@@ -85,11 +85,16 @@ class Session:
         return columns
 
     @contextmanager
-    def registered(self, name: str, columns: Mapping[str, "Cells"]) -> Iterator[None]:
-        """Let queries read `columns` as the table `name`."""
-        from arrayhouse.warehouse.storage.arrow import to_table
+    def registered(
+        self, name: str, columns: Mapping[str, "Cells"], *, once: bool = False
+    ) -> Iterator[None]:
+        """Let queries read `columns` as the table `name`.
 
-        self.connection.register(name, to_table(columns))
+        A transaction keeps what was registered until it ends, unless that is read only `once`.
+        """
+        from arrayhouse.warehouse.storage.arrow import to_stream, to_table
+
+        self.connection.register(name, to_stream(columns) if once else to_table(columns))
         try:
             yield
         finally:
@@ -105,7 +110,7 @@ class Session:
         if columns is None:
             self.execute(head + ", ".join(selected), *constants.values())
             return
-        with self.registered("incoming", columns):
+        with self.registered("incoming", columns, once=True):
             self.execute(head + ", ".join([*selected, "* FROM incoming"]), *constants.values())
 
     def delete(self, column: str, key: object, *, keep: tuple[str, ...] = ()) -> None:
@@ -118,6 +123,11 @@ class Session:
         for table in tables:
             if table not in keep:
                 self.execute(f"DELETE FROM _store.{table} WHERE {identifier(column)} = ?", key)
+
+    def limit_memory(self) -> None:
+        """For a very long write, whose blocks DuckDB would otherwise all keep in memory."""
+        threads = self.value("SELECT current_setting('threads')")
+        self.execute(f"SET memory_limit = '{200 + 75 * threads}MB'")
 
     def next_id(self, table: str, column: str) -> int:
         return int(self.value(f"SELECT coalesce(max({column}), 0) + 1 FROM _store.{table}"))
