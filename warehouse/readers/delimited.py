@@ -3,11 +3,8 @@
 Only the Python path forgives or refuses anything, so it alone defines what a file means.
 """
 
-import os
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
@@ -15,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
+from arrayhouse.analytics.parallel import map_on_threads, thread_count
 from arrayhouse.warehouse.readers.cells import MISSING_NUMBER, Decimal, NumberReader
 from arrayhouse.warehouse.readers.records import records, without_padding
 from arrayhouse.warehouse.readers.table import PREVIEW_ROWS, Rows, Table
@@ -23,7 +21,7 @@ from arrayhouse.warehouse.readers.text import Block, Text
 _BLOCK_BYTES = 4 << 20
 _BLOCK_BYTES_PER_COLUMN = 6 << 10  # Arrow pays for every column of every block
 _MOST_BLOCK_BYTES = 48 << 20
-_THREADS = min(os.cpu_count() or 1, 4)
+_MOST_THREADS = 4
 _TABLE_END = re.compile(r"!\w+_table_end", re.IGNORECASE)  # copied along with a GEO table
 
 
@@ -175,16 +173,9 @@ class DelimitedTable(Table):
 
 
 def _in_order(parse: Callable[[Block], Rows], blocks: Iterator[Block]) -> Iterator[Rows]:
-    """Parse on several threads, reading only as far ahead as keeps them busy."""
+    """Parse on several threads, unless there is just one block."""
     first = list(islice(blocks, 2))
     if len(first) < 2:
         yield from map(parse, first)
         return
-    pending: deque[Future[Rows]] = deque()
-    with ThreadPoolExecutor(_THREADS) as pool:
-        for block in chain(first, blocks):
-            pending.append(pool.submit(parse, block))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    yield from map_on_threads(parse, chain(first, blocks), min(thread_count(), _MOST_THREADS))

@@ -18,20 +18,19 @@ from arrayhouse.warehouse.runs.independence import require_comparable, require_i
 from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.studies import Study, align_studies
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
-from arrayhouse.warehouse.storage.catalog import Inputs, find_run, inherited_inputs
+from arrayhouse.warehouse.storage.catalog import SAME_EFFECT, Inputs, find_run, inherited_inputs
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.summaries.summary import direction
 
-_OF_EFFECT = "term = $2 AND level IS NOT DISTINCT FROM $3 AND reference IS NOT DISTINCT FROM $4"
 _GENE = "coalesce(gene_id, probe) AS key, symbol AS label"
 _SCORES = {
     "fit": f"""SELECT {_GENE}, t AS score, estimate, se, residual_sd, df, samples::DOUBLE AS samples
         FROM _store.gene_stats WHERE run_id = $1 AND is_representative AND t IS NOT NULL
-        AND {_OF_EFFECT}""",
+        AND {SAME_EFFECT}""",
     "pick": f"""SELECT {_GENE}, score FROM _store.pick_scores
         WHERE run_id = $1 AND is_representative AND score IS NOT NULL AND contrast = $2""",
     "test": f"""SELECT set_name AS key, collection AS label, tau AS score, p_lower, p_upper
-        FROM _store.set_stats WHERE run_id = $1 AND {_OF_EFFECT}""",
+        FROM _store.set_stats WHERE run_id = $1 AND {SAME_EFFECT}""",
 }
 
 

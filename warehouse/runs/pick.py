@@ -161,6 +161,7 @@ def _pick(job: PickJob) -> RunResult:
     )
     statuses = np.bincount(result.status, minlength=len(result.status_texts))
     counts = dict(zip(job.conditions.labels, job.conditions.replicates.tolist(), strict=True))
+    effects = [_effect(job, index) for index in range(len(result.contrasts))]
     return RunResult(
         experiment=job.experiment.name,
         parameters={
@@ -174,7 +175,7 @@ def _pick(job: PickJob) -> RunResult:
         },
         details={
             "conditions": counts,
-            "effects": [_effect(job, index) for index in range(len(result.contrasts))],
+            "effects": effects,
             "condition_of_sample": [job.conditions.labels[i] for i in job.conditions.of_sample],
             "has_replicates": result.has_replicates,
             "probes": len(values),
@@ -183,12 +184,14 @@ def _pick(job: PickJob) -> RunResult:
                 text: n for text, n in zip(result.status_texts[1:], statuses[1:], strict=True) if n
             },
         },
-        rows=list(_rows(job, result, np.isin(np.arange(len(values)), chosen))),
+        rows=list(_rows(job, result, effects, np.isin(np.arange(len(values)), chosen))),
         samples=job.selection.reasons,
     )
 
 
-def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Rows]:
+def _rows(
+    job: PickJob, result: PickResult, effects: list[Record], represents: Booleans
+) -> Iterator[Rows]:
     order = job.genes.storage_order()
     shared: dict[str, Cells] = job.genes.columns(order) | {
         "band": Coded(job.locations, order),
@@ -212,7 +215,7 @@ def _rows(job: PickJob, result: PickResult, represents: Booleans) -> Iterator[Ro
             "pick_contrasts",
             figures,
             label
-            | {key: _effect(job, index)[key] for key in ("term", "level", "reference")}
+            | {key: effects[index][key] for key in ("term", "level", "reference")}
             | {
                 "position": index,
                 "weights": json.dumps(weights),

@@ -12,6 +12,9 @@ from arrayhouse.warehouse.storage.session import Record, Session
 # (owner, part) to a digest of that part's content.
 Inputs = Mapping[tuple[str, str], str]
 
+# Selects one effect's rows, given its term, level and reference as the second to fourth parameters.
+SAME_EFFECT = "term = $2 AND level IS NOT DISTINCT FROM $3 AND reference IS NOT DISTINCT FROM $4"
+
 
 @dataclass(frozen=True)
 class Experiment:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from arrayhouse.warehouse.errors import listing
 from arrayhouse.warehouse.requests import RunRequest, restore
-from arrayhouse.warehouse.storage.catalog import Run, find_diagnosis, find_run
+from arrayhouse.warehouse.storage.catalog import SAME_EFFECT, Run, find_diagnosis, find_run
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.summaries.summary import (
     TOP_ROWS,
@@ -20,9 +20,7 @@ from arrayhouse.warehouse.summaries.summary import (
 SIGNIFICANCE = 0.05
 _MOST_EFFECTS_TOLD = 12
 _FEW_PROBES = 5000
-OF_EFFECT = (
-    "run = $1 AND term = $2 AND level IS NOT DISTINCT FROM $3 AND reference IS NOT DISTINCT FROM $4"
-)
+OF_EFFECT = f"run = $1 AND {SAME_EFFECT}"
 
 
 def main_view(run: Run) -> str:
