@@ -21,6 +21,7 @@ LOST = 1e-9
 EXACT_FIT = 1e-20
 """A residual sum of squares below this share of the raw sum of squares is rounding error."""
 
+_LEAST_UNEXPLAINED = 1e-4
 _BATCH_CELLS = 1 << 20
 
 
@@ -84,34 +85,51 @@ class BlockFit:
     """The projection of each row of `values` on the orthonormal columns of `vectors`.
 
     `residuals` are 0 in the cells listed by `gaps`, which are positions in the flattened block.
+    `sums_only` does without them, and gives their sum of squares to about 11 digits.
     """
 
-    def __init__(self, values: Floats, vectors: Floats) -> None:
+    def __init__(self, values: Floats, vectors: Floats, *, sums_only: bool = False) -> None:
         probes, samples = values.shape
         self.vectors = vectors
-        self.gaps = np.flatnonzero(~np.isfinite(values))
-        gap_counts = np.bincount(self.gaps // samples, minlength=probes)
-        if self.gaps.size:
+        self.raw_squares: Floats = np.vecdot(values, values)
+        self.gaps: Integers = np.empty(0, np.int64)
+        if not np.isfinite(self.raw_squares).all():
+            self.gaps = np.flatnonzero(~np.isfinite(values))
             values = np.array(values, dtype=np.float64, order="C")
             values.ravel()[self.gaps] = 0.0
+            self.raw_squares = np.vecdot(values, values)
+        self._values = values
+        gap_counts = np.bincount(self.gaps // samples, minlength=probes)
         self.observed = samples - gap_counts
-        self.total: Floats = values @ np.ones(samples)
         self.corrections = list(_corrections(vectors, self.gaps % samples, gap_counts))
 
-        products = values @ vectors
-        self.coordinates = self._solve(products)
-        self.residuals = self.coordinates @ vectors.T
-        np.subtract(values, self.residuals, out=self.residuals)
-        self.residuals.ravel()[self.gaps] = 0.0
+        sums = np.vstack([np.ones(samples), vectors.T]) @ values.T
+        self.total: Floats = sums[0]
+        self.coordinates = self._solve(sums[1:].T)
 
         self.rank = np.full(probes, vectors.shape[1])
         for batch in self.corrections:
             lost = np.rint(np.trace(batch.lost, axis1=1, axis2=2)).astype(np.int64)
             self.rank[batch.rows[batch.deficient]] -= lost
         self.df = self.observed - self.rank
-        self.residual_squares: Floats = np.vecdot(self.residuals, self.residuals)
-        self.raw_squares: Floats = self.residual_squares + np.vecdot(self.coordinates, products)
+        if sums_only and not self.gaps.size:
+            self.residual_squares = self._squares_by_difference()
+        else:
+            self.residuals = self._residuals_of(slice(None))
+            self.residuals.ravel()[self.gaps] = 0.0
+            self.residual_squares = np.vecdot(self.residuals, self.residuals)
         self.residual_squares[self.residual_squares <= EXACT_FIT * self.raw_squares] = 0.0
+
+    def _residuals_of(self, rows: slice | Integers) -> Floats:
+        fitted = self.coordinates[rows] @ self.vectors.T
+        return np.subtract(self._values[rows], fitted, out=fitted)
+
+    def _squares_by_difference(self) -> Floats:
+        squares: Floats = self.raw_squares - np.vecdot(self.coordinates, self.coordinates)
+        cancelled = np.flatnonzero(squares < _LEAST_UNEXPLAINED * self.raw_squares)
+        residuals = self._residuals_of(cancelled)
+        squares[cancelled] = np.vecdot(residuals, residuals)
+        return squares
 
     def _solve(self, products: Floats) -> Floats:
         coordinates = products.copy()

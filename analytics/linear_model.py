@@ -15,7 +15,7 @@ from arrayhouse.analytics.parallel import run_row_blocks
 STATUSES = ("ok", "constant", "too few values", "exact fit", "not estimable")
 OK, CONSTANT, TOO_FEW_VALUES, EXACT_FIT, NOT_ESTIMABLE = range(len(STATUSES))
 
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def fit_linear_model(
     )
 
     def fit_rows(rows: slice) -> None:
-        block = BlockFit(values[rows], basis.vectors)
+        block = BlockFit(values[rows], basis.vectors, sums_only=not restrictions)
         unscaled = block.unscaled_variances(directions, at_samples)
         status = probe_status(values[rows], block)
         fitted = (status == OK) | (status == EXACT_FIT)

@@ -1,11 +1,15 @@
 """One probe per gene, chosen without looking at the labels."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from arrayhouse.analytics.arrays import Floats, Integers
+from arrayhouse.analytics.least_squares import Basis, BlockFit
 from arrayhouse.analytics.parallel import run_row_blocks
+
+CONTROL_PREFIX = "AFFX"
+
+# Standard deviations this close are equal but for the order of their sums.
+_TIE = 1e-9
 
 
 def standard_deviations(values: Floats) -> Floats:
@@ -13,38 +17,26 @@ def standard_deviations(values: Floats) -> Floats:
     variances: Floats = np.full(len(values), np.nan)
 
     def measure(rows: slice) -> None:
-        block = values[rows]
-        counts = np.full(len(block), block.shape[1])
-        centred = block - block.mean(axis=1, keepdims=True)
-        if np.isnan(centred[:, 0]).any():
-            present = ~np.isnan(block)
-            counts = present.sum(axis=1)
-            means = np.where(present, block, 0).sum(axis=1) / np.maximum(counts, 1)
-            centred = np.where(present, block - means[:, None], 0)
-        squares = np.einsum("ij,ij->i", centred, centred)
-        np.divide(squares, counts - 1, out=variances[rows], where=counts > 1)
+        fit = BlockFit(values[rows], intercept, sums_only=True)
+        np.divide(fit.residual_squares, fit.df, out=variances[rows], where=fit.df > 0)
 
-    run_row_blocks(measure, *values.shape)
+    intercept = Basis.of(np.ones((values.shape[1], 1)), values.shape[1]).vectors
+    run_row_blocks(measure, *values.shape, cells=1 << 20)
     return variances**0.5
 
 
-def choose_representatives(
-    deviations: Floats, probes: Sequence[str], genes: Sequence[str | None]
-) -> Integers:
-    """The rows of each gene's most variable probe, in order of probe id.
+def choose_representatives(deviations: Floats, genes: Integers, precedence: Integers) -> Integers:
+    """The rows of each gene's most variable probe; of equals, the first by `precedence`.
 
-    `genes` is None where a probe maps to no gene or to several. Controls never represent a gene.
+    `genes` numbers the genes from 0. It is -1 for controls, and for probes of no gene or several.
     """
-    # Rounded, so that equally variable probes tie, and go by id, whatever the order of the sums.
-    spread = np.nan_to_num(deviations, nan=-1).round(12).tolist()
-    best: dict[str, int] = {}
-    for row in sorted(range(len(probes)), key=probes.__getitem__):
-        gene = genes[row]
-        if gene is None or probes[row][:4].upper() == "AFFX":
-            continue
-        if gene not in best or spread[row] > spread[best[gene]]:
-            best[gene] = row
-    return np.array(sorted(best.values(), key=probes.__getitem__), dtype=np.int64)
+    spread = np.nan_to_num(deviations, nan=-1)
+    largest = np.full(genes.max() + 2, -1.0)
+    np.maximum.at(largest, genes, spread)
+    best = np.flatnonzero((spread + _TIE * abs(spread) >= largest[genes]) & (genes >= 0))
+    first = np.full(len(largest), precedence.max())
+    np.minimum.at(first, genes[best], precedence[best])
+    return best[precedence[best] == first[genes[best]]]
 
 
 def most_variable(deviations: Floats, rows: Integers, quantile: float) -> Integers:
@@ -52,4 +44,4 @@ def most_variable(deviations: Floats, rows: Integers, quantile: float) -> Intege
     measured = rows[~np.isnan(deviations[rows])]
     if not measured.size:
         return measured
-    return measured[deviations[measured] > np.quantile(deviations[measured], quantile)]
+    return measured[deviations[measured] > (1 + _TIE) * np.quantile(deviations[measured], quantile)]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
@@ -17,6 +18,7 @@ from arrayhouse.analytics.bands import parse_location
 from arrayhouse.analytics.parallel import map_on_threads
 from arrayhouse.analytics.permutation import Scheme, permutation_test
 from arrayhouse.analytics.representatives import (
+    CONTROL_PREFIX,
     choose_representatives,
     most_variable,
     standard_deviations,
@@ -65,8 +67,12 @@ def load_study() -> Study:
     table = pq.read_table(bundled.HUMAN_GENES, columns=["gene_id", "location"]).to_pydict()
     locations = dict(zip(map(str, table["gene_id"]), table["location"], strict=True))
     genes = matrix.probe_map.gene_ids
+    numbers = pd.factorize(pd.Series(genes))[0]
+    numbers[np.char.startswith(matrix.probes, CONTROL_PREFIX)] = -1
+    by_id = np.argsort(np.argsort(matrix.probes))
     deviations = standard_deviations(values)
-    rows = choose_representatives(deviations, matrix.probes, genes)
+    rows = choose_representatives(deviations, numbers, by_id)
+    rows = rows[np.argsort(by_id[rows])]
     rows = most_variable(deviations, rows, FILTER)
     members: dict[str, list[int]] = {}
     for column, row in enumerate(rows):

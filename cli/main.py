@@ -1,39 +1,46 @@
 """The entry point: the list of commands, and failures as one sentence."""
 
-import gc
 import io
 import logging
-import os
 import signal
 import sys
 from typing import Annotated
 
 import typer
 
-from arrayhouse.cli import analysis, drawing, loading, querying, upkeep
+from arrayhouse.cli import analysis, drawing, loading, process, querying, upkeep
 from arrayhouse.cli.printing import printable
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.version import VERSION
 
-app = typer.Typer(
-    name="arrayhouse",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # loading rich would double the time of --help
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+_COMMANDS = {
+    command.__name__.rstrip("_"): command
+    for command in (
+        *(loading.demo, loading.ingest, loading.annotate, loading.genes, loading.sets),
+        *(analysis.fit, analysis.diagnose, analysis.test, analysis.pick, analysis.compare),
+        *(analysis.batch, analysis.refresh),
+        *(querying.sql, querying.list_, querying.show, querying.search, querying.similar),
+        *(querying.sums, querying.export),
+        *(drawing.plot, drawing.report),
+        *(upkeep.drop, upkeep.compact, upkeep.check),
+    )
+}
 
-for command in (
-    *(loading.demo, loading.ingest, loading.annotate, loading.genes, loading.sets),
-    *(analysis.fit, analysis.diagnose, analysis.test, analysis.pick, analysis.compare),
-    *(analysis.batch, analysis.refresh),
-    *(querying.sql, querying.list_, querying.show, querying.search, querying.similar),
-    *(querying.sums, querying.export),
-    *(drawing.plot, drawing.report),
-    *(upkeep.drop, upkeep.compact, upkeep.check),
-):
-    app.command(command.__name__.rstrip("_"))(command)
+
+def build_app(wanted: str = "") -> typer.Typer:
+    """With every command, or just the `wanted` one, as Typer inspects all that it is given."""
+    app = typer.Typer(
+        name="arrayhouse",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # loading rich would double the time of --help
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_about)
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        app.command(name)(_COMMANDS[name])
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -42,7 +49,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _about(
     version: Annotated[
         bool, typer.Option("--version", help="Show the version.", callback=_print_version)
@@ -60,10 +66,11 @@ _NOTES = _Notes()
 
 
 def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     logger = logging.getLogger("arrayhouse")
     logger.addHandler(_NOTES)
     try:
-        app(arguments, prog_name="arrayhouse")
+        build_app(*arguments[:1])(arguments, prog_name="arrayhouse")
     except ArrayhouseError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1)
@@ -79,10 +86,9 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def program() -> None:
-    """`main` as a process of its own, which makes many objects but hardly any cycles."""
-    gc.set_threshold(500_000)
-    # The statistics run their own threads, and OpenBLAS's would only spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    """`main` as a process of its own."""
+    process.tune()
+    process.keep_freed_blocks()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail in a narrow encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     interrupted = False
@@ -94,11 +100,11 @@ def program() -> None:
 
     signal.signal(signal.SIGINT, interrupt)
     try:
-        main()
+        with process.ending_quickly():
+            main()
     except (Exception, KeyboardInterrupt):
         if not interrupted:
             raise
         sys.exit(130)  # libraries turn Ctrl-C into errors of their own, during an import say
     finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        gc.freeze()  # spares the exit a last collection

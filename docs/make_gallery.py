@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from arrayhouse.cli.main import app
+from arrayhouse.cli.main import build_app
 from arrayhouse.warehouse.figures.pictures import compact_png
 
 DOCS = Path(__file__).resolve().parent
@@ -20,7 +20,7 @@ def main() -> None:
     (DOCS / "gallery").mkdir(exist_ok=True)
     with TemporaryDirectory() as folder, contextlib.chdir(folder):
         for command in commands:
-            app([*shlex.split(command), "--db", "gallery.duckdb"], standalone_mode=False)
+            build_app()([*shlex.split(command), "--db", "gallery.duckdb"], standalone_mode=False)
         for path in Path().glob("*.png"):
             with Image.open(path) as image:
                 (DOCS / "gallery" / path.name).write_bytes(compact_png(image))

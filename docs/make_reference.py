@@ -4,7 +4,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from arrayhouse.cli.main import app
+from arrayhouse.cli.main import build_app
 from arrayhouse.schema.definition import creation
 from arrayhouse.schema.views import public_views
 
@@ -57,9 +57,9 @@ sentence and exit code 1, and changes nothing. A name that is taken is refused w
 
 def commands() -> str:
     sections = [_COMMANDS_HEAD]
-    for command in app.registered_commands:
+    for command in build_app().registered_commands:
         name = command.name
-        text = CliRunner().invoke(app, [name, "--help"], terminal_width=100).output
+        text = CliRunner().invoke(build_app(), [name, "--help"], terminal_width=100).output
         example = f"```sh\narrayhouse {EXAMPLES[name]}\n```"
         sections.append(f"## {name}\n\n{example}\n\n```text\n{text.rstrip()}\n```\n")
     return "\n".join(sections)

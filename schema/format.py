@@ -12,3 +12,6 @@ STORE = "_store"
 
 # Clients in R and in GUIs lag behind the Python package, so files are written for this release.
 OLDEST_DUCKDB = "v1.4.0"
+
+# Small row groups let one experiment be written on all cores, without rewriting its neighbour's.
+ROW_GROUP_ROWS = 8192

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from arrayhouse.cli.main import app
+from arrayhouse.cli.main import build_app
 from docs.make_reference import EXAMPLES, GENERATED
 from tests.studies import human_genes, make_study
 from tests.support import ROOT, SHARED, column, needs_shared
@@ -56,7 +56,7 @@ def test_the_command_reference_is_current():
 
 
 def test_every_command_has_an_example_that_runs(cli, demo, warehouse, files):
-    assert list(EXAMPLES) == [command.name for command in app.registered_commands]
+    assert list(EXAMPLES) == [command.name for command in build_app().registered_commands]
     warehouse.path.write_bytes(demo.path.read_bytes())
     run_commands(cli, "docs/commands.md")
     assert column(warehouse, "SELECT run FROM runs WHERE run = 'both'") == ["both"]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from arrayhouse.warehouse.context import note
-from arrayhouse.warehouse.operations import Operations, PathLike, refusing
+from arrayhouse.warehouse.operations import Operations, PathLike, command
 from arrayhouse.warehouse.queries.sql import create_engine, querying, write_query
 from arrayhouse.warehouse.storage.catalog import find_experiment
 from arrayhouse.warehouse.summaries.summary import Query, Summary
@@ -34,7 +34,7 @@ class Warehouse(Operations["DataFrame"]):
     def __exit__(self, *_: object) -> None:
         return None
 
-    @refusing
+    @command
     def sql(
         self,
         query: str,
@@ -58,7 +58,7 @@ class Warehouse(Operations["DataFrame"]):
         """A read-only SQLAlchemy engine with the statistical functions."""
         return create_engine(self._database)
 
-    @refusing
+    @command
     def values(self, experiment: str) -> "DataFrame":
         """An experiment's values as ingested, probes by samples."""
         import pandas as pd
@@ -76,7 +76,7 @@ class Warehouse(Operations["DataFrame"]):
                 copy=False,
             )
 
-    @refusing
+    @command
     def samples(self, experiment: str) -> "DataFrame":
         """An experiment's sample sheet, samples by variables."""
         import pandas as pd

@@ -14,6 +14,7 @@ from arrayhouse.warehouse.context import Context, Progress, ignore
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.requests import DEFAULT_MIN_SIZE, DEFAULT_PERMUTATIONS, DEFAULT_SEED
 from arrayhouse.warehouse.storage.database import Database
+from arrayhouse.warehouse.storage.instances import reusing_instances
 from arrayhouse.warehouse.summaries.summary import Summary, Table, only
 
 if TYPE_CHECKING:
@@ -26,13 +27,14 @@ Names = str | Sequence[str] | None
 Pairs = Mapping[str, object] | Sequence[str] | None  # a mapping, or texts of the form NAME=VALUE
 
 
-def refusing(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Let callers catch every expected failure as an ArrayhouseError."""
+def command(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Give a method one DuckDB instance, and make every expected failure an ArrayhouseError."""
 
     @wraps(method)
     def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         try:
-            return method(*arguments, **options)
+            with reusing_instances():
+                return method(*arguments, **options)
         except AnalysisError as error:
             raise ArrayhouseError(str(error)) from error
         except OSError as error:
@@ -58,7 +60,7 @@ class Operations(ABC, Generic[Result]):
     def path(self) -> Path:
         return self._database.path
 
-    @refusing
+    @command
     def ingest(
         self,
         files: Source | Sequence[Source],
@@ -97,7 +99,7 @@ class Operations(ABC, Generic[Result]):
             ingest(self._context, request, append=append, replace=replace, dry_run=dry_run)
         )
 
-    @refusing
+    @command
     def annotate(
         self,
         experiment: str,
@@ -122,7 +124,7 @@ class Operations(ABC, Generic[Result]):
         )
         return self.show(experiment)
 
-    @refusing
+    @command
     def genes(self, file: PathLike, *, organism: str | None = None) -> Result:
         """Load a gene table, or the coordinates of an organism's bands."""
         from arrayhouse.warehouse.loading.genes import load_genes
@@ -131,7 +133,7 @@ class Operations(ABC, Generic[Result]):
         loaded = load_genes(self._context, requests.GenesRequest(file=file, organism=organism))
         return self._read(describe_genes, loaded)
 
-    @refusing
+    @command
     def sets(
         self,
         file: Source = None,
@@ -151,7 +153,7 @@ class Operations(ABC, Generic[Result]):
         store_collection(self._context, request, replace=replace)
         return self.show(name)
 
-    @refusing
+    @command
     def fit(
         self,
         experiment: str,
@@ -188,7 +190,7 @@ class Operations(ABC, Generic[Result]):
         )
         return self._run(request, replace)
 
-    @refusing
+    @command
     def diagnose(
         self,
         fit: str,
@@ -204,7 +206,7 @@ class Operations(ABC, Generic[Result]):
         )
         return self._run(request, replace=True)
 
-    @refusing
+    @command
     def test(
         self,
         fit: str,
@@ -235,7 +237,7 @@ class Operations(ABC, Generic[Result]):
         )
         return self._run(request, replace)
 
-    @refusing
+    @command
     def pick(
         self,
         experiment: str,
@@ -280,7 +282,7 @@ class Operations(ABC, Generic[Result]):
         )
         return self._run(request, replace)
 
-    @refusing
+    @command
     def compare(
         self,
         runs: Sequence[str],
@@ -309,7 +311,7 @@ class Operations(ABC, Generic[Result]):
         )
         return self._run(request, replace)
 
-    @refusing
+    @command
     def batch(
         self, plan: PathLike, *, scheduler: str | None = None, replace: bool = False
     ) -> Result:
@@ -318,56 +320,56 @@ class Operations(ABC, Generic[Result]):
 
         return self._present(run_plan(self._context, Path(plan).expanduser(), scheduler, replace))
 
-    @refusing
+    @command
     def refresh(self) -> Result:
         """Recompute the stale runs. The result is each one's status."""
         from arrayhouse.warehouse.runs.refreshing import refresh
 
         return self._present(refresh(self._context))
 
-    @refusing
+    @command
     def demo(self) -> Result:
         """Run the papers' analyses on the bundled ALL study. The result lists what is stored."""
         from arrayhouse.warehouse.batch.demo import run_demo
 
         return self._present(run_demo(self._context))
 
-    @refusing
+    @command
     def list(self) -> Result:
         """The experiments, collections and runs."""
         from arrayhouse.warehouse.summaries.names import list_contents
 
         return self._read(list_contents)
 
-    @refusing
+    @command
     def show(self, name: str) -> Result:
         """What the command that made an experiment, collection or run returned."""
         from arrayhouse.warehouse.summaries.names import describe
 
         return self._read(describe, name)
 
-    @refusing
+    @command
     def search(self, name: str) -> Result:
         """Every run's results for a gene, probe, band or set."""
         from arrayhouse.warehouse.summaries.searches import search
 
         return self._read(search, str(name))
 
-    @refusing
+    @command
     def similar(self, run: str, *, term: str | None = None, top: int = 20) -> Result:
         """The stored runs whose results correlate most with this one's."""
         from arrayhouse.warehouse.summaries.searches import similar
 
         return self._read(similar, run, term, int(top))
 
-    @refusing
+    @command
     def sums(self, pick: str, *, sets: str = "bands", min_size: int = DEFAULT_MIN_SIZE) -> Result:
         """A pick's scores summed by band or set."""
         from arrayhouse.warehouse.summaries.searches import pick_sums
 
         return self._read(pick_sums, pick, sets, int(min_size))
 
-    @refusing
+    @command
     def plot(
         self, run: str, figure: str, output: PathLike | None = None, **options: Any
     ) -> "Figure":
@@ -377,14 +379,14 @@ class Operations(ABC, Generic[Result]):
 
         return plot(self._database, PlotRequest.of(run, figure, options), output)
 
-    @refusing
+    @command
     def report(self, name: str | Sequence[str], output: PathLike) -> Path:
         """Write one HTML page about an experiment or run, or several, and return its path."""
         from arrayhouse.warehouse.reports.writing import write_report
 
         return write_report(self._context, several(name), output)
 
-    @refusing
+    @command
     def export(self, dir: PathLike, *, run: str | None = None, replace: bool = False) -> Result:
         """Write every view as Parquet under a folder, or with `run` its results to one file."""
         from arrayhouse.warehouse.queries.export import export_run, export_views
@@ -393,7 +395,7 @@ class Operations(ABC, Generic[Result]):
             return self._present(export_views(self._context, Path(dir), replace=replace))
         return self._present(export_run(self._context, Path(dir), run, replace=replace))
 
-    @refusing
+    @command
     def drop(self, name: str, *, dry_run: bool = False) -> Result:
         """Delete an experiment, collection or run, and every run computed from it."""
         from arrayhouse.warehouse.storage.maintenance import drop
@@ -403,7 +405,7 @@ class Operations(ABC, Generic[Result]):
         title = "Would drop" if dry_run else "Dropped"
         return self._present(only(Table(title, ("name", "kind"), dropped)))
 
-    @refusing
+    @command
     def compact(self) -> Result:
         """Return the space of dropped and replaced data to the disk."""
         from arrayhouse.warehouse.storage.maintenance import compact
@@ -411,7 +413,7 @@ class Operations(ABC, Generic[Result]):
         sizes = compact(self._database)
         return self._present(only(Table("", ("bytes_before", "bytes_after"), [sizes])))
 
-    @refusing
+    @command
     def check(self) -> Result:
         """Verify the warehouse. The result is each check's status."""
         from arrayhouse.warehouse.storage.integrity import check

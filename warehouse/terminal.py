@@ -8,7 +8,7 @@ from typing import BinaryIO
 from arrayhouse.warehouse.context import note
 from arrayhouse.warehouse.errors import unknown
 from arrayhouse.warehouse.files import replacing
-from arrayhouse.warehouse.operations import Operations, PathLike, refusing
+from arrayhouse.warehouse.operations import Operations, PathLike, command
 from arrayhouse.warehouse.queries.output import write_rows
 from arrayhouse.warehouse.queries.sql import querying, write_query
 from arrayhouse.warehouse.summaries.summary import Summary, Table
@@ -17,7 +17,7 @@ _STREAM_FORMATS = ("csv", "tsv", "json")
 
 
 class TerminalWarehouse(Operations[Summary]):
-    @refusing
+    @command
     def sql(self, query: str, most: int | None = None) -> Table:
         with querying(self._database, query) as rows:
             found = (rows if most is None else rows.limit(most + 1)).fetchall()
@@ -25,12 +25,12 @@ class TerminalWarehouse(Operations[Summary]):
                 note(f"Only the first {most:,} rows are shown; --format csv gives them all.")
             return Table("", rows.columns, found[:most])
 
-    @refusing
+    @command
     def save_text(self, text: str, output: PathLike) -> None:
         with replacing(output, self._database) as draft:
             draft.write_text(text + "\n", encoding="utf-8")
 
-    @refusing
+    @command
     def sql_to_file(self, query: str, output: PathLike, format: str | None) -> None:
         with querying(self._database, query) as rows:
             write_query(self._database, rows, output, format)

@@ -7,14 +7,16 @@ from dataclasses import fields
 
 import pytest
 
-from arrayhouse.cli.main import app
+from arrayhouse.cli.main import build_app
 from arrayhouse.warehouse import Warehouse
 from arrayhouse.warehouse.figures.request import PlotRequest
 from tests.studies import make_study
 from tests.support import COMMAND, column
 
 
-@pytest.mark.parametrize("command", app.registered_commands, ids=lambda command: command.name)
+@pytest.mark.parametrize(
+    "command", build_app().registered_commands, ids=lambda command: command.name
+)
 def test_each_command_is_a_method_with_the_same_names_and_defaults(command):
     own = inspect.signature(command.callback).parameters
     method = inspect.signature(getattr(Warehouse, command.name)).parameters

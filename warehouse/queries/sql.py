@@ -48,7 +48,7 @@ def querying(
     database: Database, query: str, parameters: Any = None, frames: Mapping[str, Any] | None = None
 ) -> Iterator[duckdb.DuckDBPyRelation]:
     """The rows of the query's last statement, to be fetched inside the block."""
-    with database.explaining_faults(), closing(database.lease()) as lease:
+    with database.explaining_faults(), closing(database.lease(for_user=True)) as lease:
         connection = lease.connection
         # Loading the functions takes longer than a simple query does.
         words = set(re.findall(r"\w+", query.lower()))
@@ -94,7 +94,7 @@ def create_engine(database: Database) -> "Engine":
 
     class LeasedConnection(ConnectionWrapper):
         def __init__(self) -> None:
-            self._lease = database.lease()
+            self._lease = database.lease(for_user=True)
             _register(self._lease, list(SIGNATURES))
             super().__init__(self._lease.connection)
 

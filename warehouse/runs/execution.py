@@ -2,6 +2,9 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict
 from importlib import import_module
 
@@ -16,7 +19,6 @@ from arrayhouse.warehouse.storage.catalog import (
     claim_name,
     digest,
     find_diagnosis,
-    find_run,
     kinds,
     now,
     set_revisions,
@@ -34,12 +36,13 @@ _MODULES = {
     "pick": "pick",
     "compare": "comparison",
 }
+_NEEDED_LATER = {"fit": ["scipy.special"], "diagnose": ["scipy.special"]}
 _LIBRARIES = ("duckdb", "numpy", "scipy", "pyarrow")
 
 
 def execute(context: Context, request: RunRequest, *, replace: bool = False) -> Summary:
     module = import_module(f"arrayhouse.warehouse.runs.{_MODULES[request.kind]}")
-    with context.database.reading() as session:
+    with _importing_meanwhile(request.kind), context.database.reading() as session:
         _predecessor(session, request, replace)
         if isinstance(request, DiagnoseRequest):
             earlier = find_diagnosis(session, request.fit)
@@ -57,14 +60,22 @@ def execute(context: Context, request: RunRequest, *, replace: bool = False) -> 
         return describe_stored(session, request)
 
 
+@contextmanager
+def _importing_meanwhile(kind: str) -> Iterator[None]:
+    """Importing needs Python and reading hardly does, so they go well together."""
+    with ThreadPoolExecutor(1) as pool:
+        for name in _NEEDED_LATER.get(kind, ()):
+            pool.submit(import_module, name)  # a failure shows where the module is used
+        yield
+
+
 def _predecessor(session: Session, request: RunRequest, replace: bool) -> int | None:
     """The id of the run that this one takes the place of."""
-    if request.kind == "diagnose":
-        earlier = find_diagnosis(session, request.name)
-        return earlier.run_id if earlier else None
-    if claim_name(session, request.name, request.kind, replace):
-        return find_run(session, request.name).run_id
-    return None
+    if request.kind != "diagnose":
+        claim_name(session, request.name, request.kind, replace)
+    query = "SELECT run_id FROM _store.runs WHERE run = ? AND kind = ?"
+    run_id: int | None = session.value(query, request.name, request.kind)
+    return run_id
 
 
 def _store(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from arrayhouse.analytics.linear_model import (
 )
 from arrayhouse.analytics.moderation import Moderated, moderate
 from arrayhouse.analytics.multiple_testing import benjamini_hochberg
+from arrayhouse.analytics.parallel import map_on_threads
 from arrayhouse.analytics.representatives import (
     choose_representatives,
     most_variable,
@@ -29,9 +31,9 @@ from arrayhouse.warehouse.runs.effects import effect_label, effect_record
 from arrayhouse.warehouse.runs.model import Model, build_model
 from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transform
-from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment
+from arrayhouse.warehouse.storage.probe_genes import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.sample_table import read_sample_table
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.storage.tiles import read_values
@@ -77,21 +79,20 @@ def _fit(job: FitJob) -> RunResult:
     transform, not_positive = choose_transform(job.experiment, job.values, request.transform)
     values = apply_transform(np.require(job.values, requirements="W"), transform)
     deviations = standard_deviations(values)
-    representatives = choose_representatives(deviations, job.genes.probes, job.genes.keys)
+    representatives = choose_representatives(deviations, job.genes.numbers, job.genes.places)
     rows: Integers = np.arange(len(values))
+    genes = job.genes
     values = values[:, : len(model.selection.used)]
     if request.filter is not None:
-        representatives = most_variable(deviations, representatives, request.filter)
-        if not representatives.size:
+        rows = representatives = most_variable(deviations, representatives, request.filter)
+        if not rows.size:
             raise ArrayhouseError(f"No gene passes --filter {request.filter}; lower it.")
-        rows = np.sort(representatives)
-        values = values[rows]
+        values, genes = values[rows], genes.take(rows)
 
     joint = [term for term in model.terms if len(model.design.weights_of(term)) > 1]
     tests = [model.design.weights_of(term) for term in joint]
     fit = fit_linear_model(values, model.design.matrix, model.weights, tests)
     moderated = moderate(fit, request.trend)
-    genes = job.genes.take(rows.tolist())
     statuses = np.bincount(fit.status.max(axis=1), minlength=len(STATUSES))
     prior_variances = moderated.prior.variance[~np.isnan(moderated.prior.variance)]
     return RunResult(
@@ -120,7 +121,7 @@ def _fit(job: FitJob) -> RunResult:
             "prior_variance": np.median(prior_variances) if prior_variances.size else None,
         },
         rows=[
-            _gene_rows(model, genes, np.isin(rows, representatives), fit, moderated),
+            _gene_rows(model, genes, np.isin(rows, representatives, kind="table"), fit, moderated),
             *([_term_rows(joint, genes, fit, moderated)] if joint else []),
         ],
         samples=model.selection.reasons,
@@ -131,18 +132,21 @@ def _per_probe(
     genes: ProbeGenes, columns: Mapping[str, Any], labels: list[Record]
 ) -> dict[str, Cells]:
     """Rows for each probe and label, from columns that are per probe or probes by labels."""
-    probe = np.repeat(genes.storage_order(), len(labels))
-    label = np.tile(np.arange(len(labels)), len(genes.probes))
+    order, count = genes.storage_order(), len(labels)
+    label = np.tile(np.arange(count, dtype=np.int32), len(order))
 
-    def spread(cells: NDArray[Any] | Coded) -> Cells:
-        if isinstance(cells, Coded):
-            return Coded(cells.labels, cells.codes[probe, label])
-        return cells[probe, label] if cells.ndim == 2 else cells[probe]
+    def spread(cells: NDArray[Any]) -> NDArray[Any]:
+        return cells.take(order, axis=0).ravel() if cells.ndim == 2 else cells[order].repeat(count)
 
     return {
-        **{name: Coded(cells, probe) for name, cells in genes.names.items()},
+        **genes.columns(order.repeat(count)),
         **{name: Coded([each[name] for each in labels], label) for name in labels[0]},
-        **{name: spread(cells) for name, cells in columns.items()},
+        **{
+            name: Coded(cells.labels, spread(cells.codes))
+            if isinstance(cells, Coded)
+            else spread(cells)
+            for name, cells in columns.items()
+        },
     }
 
 
@@ -181,9 +185,6 @@ def _term_rows(terms: list[str], genes: ProbeGenes, fit: LinearFit, moderated: M
 
 
 def _p_values(p: Floats, moderated_p: Floats) -> dict[str, Cells]:
-    return {
-        "p": p,
-        "q": np.apply_along_axis(benjamini_hochberg, 0, p),
-        "moderated_p": moderated_p,
-        "moderated_q": np.apply_along_axis(benjamini_hochberg, 0, moderated_p),
-    }
+    adjust = partial(np.apply_along_axis, benjamini_hochberg, 0)
+    q, moderated_q = map_on_threads(adjust, (p, moderated_p))
+    return {"p": p, "q": q, "moderated_p": moderated_p, "moderated_q": moderated_q}

@@ -23,9 +23,9 @@ from arrayhouse.warehouse.requests import PickRequest
 from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.selection import Selection, by_variable, find_level, select_samples
 from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transform
-from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment, read_revisions
+from arrayhouse.warehouse.storage.probe_genes import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.sample_table import SampleTable, read_sample_table
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.storage.tiles import read_values
@@ -157,7 +157,7 @@ def _pick(job: PickJob) -> RunResult:
         choose_transform(job.experiment, job.values, None)[0],
     )
     chosen = choose_representatives(
-        standard_deviations(comparable), job.genes.probes, job.genes.keys
+        standard_deviations(comparable), job.genes.numbers, job.genes.places
     )
     statuses = np.bincount(result.status, minlength=len(result.status_texts))
     counts = dict(zip(job.conditions.labels, job.conditions.replicates.tolist(), strict=True))

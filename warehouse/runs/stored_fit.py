@@ -8,8 +8,8 @@ from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.warehouse.requests import restore
 from arrayhouse.warehouse.runs.model import Model, build_model
 from arrayhouse.warehouse.runs.transforms import apply_transform
-from arrayhouse.warehouse.storage.arrays import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.catalog import Experiment, Run, find_experiment, find_run
+from arrayhouse.warehouse.storage.probe_genes import ProbeGenes, read_probe_genes
 from arrayhouse.warehouse.storage.sample_table import read_sample_table
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.storage.tiles import read_values

@@ -1,7 +1,4 @@
-"""An experiment's probes and arrays: adding them, and reading their ids, genes and sketches."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""An experiment's probes and arrays: adding them, and reading their ids and sketches."""
 
 import numpy as np
 
@@ -13,80 +10,17 @@ from arrayhouse.analytics.array_quality import (
     on_log_scale,
     sketch_rows,
 )
-from arrayhouse.analytics.arrays import Floats, Integers
-from arrayhouse.warehouse.readers.model import Column, Matrix
-from arrayhouse.warehouse.storage.arrow import Cells, Coded, list_floats
+from arrayhouse.analytics.arrays import Floats
+from arrayhouse.warehouse.readers.model import Matrix
+from arrayhouse.warehouse.storage.arrow import Cells, list_floats
 from arrayhouse.warehouse.storage.catalog import Experiment, digest, now, set_revisions
 from arrayhouse.warehouse.storage.session import Session
 from arrayhouse.warehouse.storage.tiles import write_values
 
 
-@dataclass(frozen=True)
-class ProbeGenes:
-    """An experiment's probes in stored order. A probe with several genes has no `gene_id`."""
-
-    probes: list[str]
-    gene_ids: Column
-    symbols: Column
-    annotated: bool
-
-    @property
-    def keys(self) -> Column:
-        """What each probe stands for: its gene, or itself if there is no annotation at all."""
-        return self.gene_ids if self.annotated else list(self.probes)
-
-    def take(self, rows: list[int]) -> "ProbeGenes":
-        return ProbeGenes(
-            probes=[self.probes[row] for row in rows],
-            gene_ids=[self.gene_ids[row] for row in rows],
-            symbols=[self.symbols[row] for row in rows],
-            annotated=self.annotated,
-        )
-
-    @property
-    def names(self) -> dict[str, Sequence[str | None]]:
-        """The columns that name a probe in a result."""
-        return {"probe": self.probes, "gene_id": self.gene_ids, "symbol": self.symbols}
-
-    def columns(self, rows: Integers) -> dict[str, Cells]:
-        return {name: Coded(cells, rows) for name, cells in self.names.items()}
-
-    def storage_order(self) -> Integers:
-        """By quarters of the symbols, then by gene id.
-
-        DuckDB skips a group of rows whose range lacks the value asked for. In this order, a query
-        for one symbol or for one id skips most of a run, and finds its rows together.
-        """
-        symbols, ids = ([name or "" for name in names] for names in (self.symbols, self.keys))
-        by_symbol = np.array(sorted(range(len(symbols)), key=symbols.__getitem__))
-        quarters = np.array_split(by_symbol, 4)
-        return np.array(
-            [row for part in quarters for row in sorted(part.tolist(), key=ids.__getitem__)]
-        )
-
-
 def read_probes(session: Session, experiment: Experiment) -> list[str]:
     query = "SELECT probe FROM _store.probes WHERE experiment_id = ? ORDER BY probe_index"
     return list(session.arrays(query, experiment.experiment_id)["probe"].tolist())
-
-
-def read_probe_genes(session: Session, experiment: Experiment) -> ProbeGenes:
-    found = session.arrays(
-        """SELECT probe, CASE WHEN genes = 1 THEN gene_id END AS gene_id, symbol, genes
-        FROM _store.probes LEFT JOIN (
-            SELECT probe, count(*) AS genes, min(gene_id) AS gene_id,
-                   array_to_string(list_sort(list(symbol)), ' /// ') AS symbol
-            FROM probe_genes WHERE experiment = ? GROUP BY probe) USING (probe)
-        WHERE experiment_id = ? ORDER BY probe_index""",
-        experiment.name,
-        experiment.experiment_id,
-    )
-    return ProbeGenes(
-        probes=found["probe"].tolist(),
-        gene_ids=found["gene_id"].tolist(),
-        symbols=[symbol or None for symbol in found["symbol"].tolist()],
-        annotated=bool((found["genes"] > 0).any()),
-    )
 
 
 def read_sketches(session: Session, experiment: Experiment) -> Floats:

@@ -6,20 +6,21 @@ most commands do.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrayhouse.analytics.arrays import Floats
+from arrayhouse.schema.format import ROW_GROUP_ROWS
 
 
 @dataclass(frozen=True)
 class Coded:
     """A long text column as positions in a short list of labels."""
 
-    labels: Sequence[str | None]
+    labels: Sequence[str | None] | pa.Array
     codes: NDArray[Any]
 
 
@@ -31,16 +32,17 @@ def to_table(columns: Mapping[str, Cells]) -> pa.Table:
 
 
 def to_stream(columns: Mapping[str, Cells]) -> pa.RecordBatchReader:
-    """A reader that lets go of the data once it has been read."""
+    """A reader that lets go of the data once it has been read. DuckDB gives a thread one batch."""
     table = to_table(columns)
-    return pa.RecordBatchReader.from_batches(table.schema, iter(table.to_batches()))
+    return pa.RecordBatchReader.from_batches(table.schema, iter(table.to_batches(ROW_GROUP_ROWS)))
 
 
 def to_array(cells: Cells) -> pa.Array:
     """A list becomes text, and a matrix becomes one list per row."""
     if isinstance(cells, Coded):
         codes = to_array(cells.codes.astype(np.int32, copy=False))
-        return pa.DictionaryArray.from_arrays(codes, to_array(cells.labels), safe=False)
+        labels = cells.labels if isinstance(cells.labels, pa.Array) else to_array(cells.labels)
+        return pa.DictionaryArray.from_arrays(codes, labels, safe=False)
     if not isinstance(cells, np.ndarray):
         return _texts(cells)
     if cells.ndim == 2:
@@ -71,11 +73,16 @@ def list_floats(lists: pa.Array) -> Floats:
 
 
 def _texts(cells: Sequence[str | None]) -> pa.Array:
-    encoded = [b"" if cell is None else cell.encode(errors="replace") for cell in cells]
+    validity = None
+    if None in cells:
+        validity = _bits(np.array([cell is not None for cell in cells], np.bool_))
+        cells = [cell or "" for cell in cells]
+    texts = cast(Sequence[str], cells)
+    data = "".join(texts).encode(errors="replace")
+    sized = texts if data.isascii() else [text.encode(errors="replace") for text in texts]
     offsets = np.zeros(len(cells) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(cells)), out=offsets[1:])
-    validity = _validity(np.array([cell is not None for cell in cells], np.bool_))
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    np.cumsum(np.fromiter(map(len, sized), np.int64, len(cells)), out=offsets[1:])
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
 
 

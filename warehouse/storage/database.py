@@ -10,16 +10,15 @@ from pathlib import Path
 
 import duckdb
 
-from arrayhouse.schema.format import CREATION_SCRIPT, FORMAT_VERSION
+from arrayhouse.schema.format import CREATION_SCRIPT, FORMAT_VERSION, ROW_GROUP_ROWS
 from arrayhouse.warehouse.errors import ArrayhouseError
+from arrayhouse.warehouse.storage.instances import connect, release
 from arrayhouse.warehouse.storage.leases import Lease
-from arrayhouse.warehouse.storage.session import Session, cause_of, connect, literal
+from arrayhouse.warehouse.storage.session import Session, cause_of, literal
 from arrayhouse.warehouse.version import VERSION
 
 DEFAULT_FILE = "arrayhouse.duckdb"
 DEFAULT_WAIT = 10.0
-# Small row groups let one experiment be written on all cores, without rewriting its neighbour's.
-ROW_GROUP_ROWS = 8192
 WRITE_OPTIONS = f"TYPE duckdb, ROW_GROUP_SIZE {ROW_GROUP_ROWS}"
 
 # Gives the path of a blank warehouse.
@@ -50,8 +49,8 @@ class Database:
         with self.explaining_faults(), closing(self.lease()) as lease:
             yield Session(lease.connection)
 
-    def lease(self) -> Lease:
-        return Lease(self.path, self._open_current)
+    def lease(self, *, for_user: bool = False) -> Lease:
+        return Lease(self.path, self._open_current, for_user=for_user)
 
     @contextmanager
     def drafting(self, *, ahead: bool = False) -> Iterator[Draft]:
@@ -83,8 +82,7 @@ class Database:
                 created = commit and self._put_in_place(create())
             elif not self.exists() or self._checked != _stat(self.path):
                 self.lease().close()  # a foreign file must not be opened for writing
-            with closing(self.open() if commit or self.exists() else _blank()) as connection:
-                session = Session(connection)
+            with _holding(self.open() if commit or self.exists() else _blank()) as session:
                 try:
                     with _transaction(session, commit=commit):
                         yield session
@@ -226,6 +224,16 @@ def attach(
     options = "TYPE duckdb, READ_ONLY" if read_only else WRITE_OPTIONS
     connection.execute(f"ATTACH {literal(path)} AS warehouse ({options})")
     connection.execute("USE warehouse")
+
+
+@contextmanager
+def _holding(connection: duckdb.DuckDBPyConnection) -> Iterator[Session]:
+    session, is_reusable = Session(connection), False
+    try:
+        yield session
+        is_reusable = not session.has_memory_limit
+    finally:
+        release(connection, is_reusable)
 
 
 @contextmanager

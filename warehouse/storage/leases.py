@@ -11,12 +11,15 @@ from pathlib import Path
 
 import duckdb
 
+from arrayhouse.warehouse.storage.instances import release
+
 
 @dataclass
 class _Instance:
     lock: threading.RLock = field(default_factory=threading.RLock)
     root: duckdb.DuckDBPyConnection | None = None
     leases: int = 0
+    has_run_users_sql: bool = False  # which can change settings and attach other files
     prepared: set[str] = field(default_factory=set)
 
 
@@ -26,11 +29,15 @@ _instances: dict[Path, _Instance] = {}
 class Lease:
     """A connection of its own to the shared instance, which the last lease closes."""
 
-    def __init__(self, path: Path, open_root: Callable[[], duckdb.DuckDBPyConnection]) -> None:
+    def __init__(
+        self, path: Path, open_root: Callable[[], duckdb.DuckDBPyConnection], *, for_user: bool
+    ) -> None:
         self._instance = instance = _instances.setdefault(path, _Instance())
         with instance.lock:
             if instance.root is None:
                 instance.root, instance.prepared = open_root(), set()
+                instance.has_run_users_sql = False
+            instance.has_run_users_sql |= for_user
             self._root = instance.root
             self.connection = instance.root.cursor()
             instance.leases += 1
@@ -51,4 +58,4 @@ class Lease:
             self._instance.leases -= 1
             if not self._instance.leases:
                 self._instance.root = None
-                self._root.close()
+                release(self._root, not self._instance.has_run_users_sql)

@@ -16,7 +16,8 @@ from arrayhouse.warehouse.errors import ArrayhouseError, listing, unknown
 from arrayhouse.warehouse.readers.model import Column
 from arrayhouse.warehouse.storage.arrow import Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, digest, set_revisions
-from arrayhouse.warehouse.storage.session import Record, Session, cause_of, connect, identifier
+from arrayhouse.warehouse.storage.instances import connect
+from arrayhouse.warehouse.storage.session import Record, Session, cause_of, identifier
 
 # A leading zero marks an id (patient 035), not a quantity.
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)

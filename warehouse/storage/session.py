@@ -1,13 +1,10 @@
 """An open DuckDB connection, with the few ways in which arrayhouse reads and writes rows."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import duckdb
-
-from arrayhouse.schema.format import OLDEST_DUCKDB
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -15,24 +12,6 @@ if TYPE_CHECKING:
     from arrayhouse.warehouse.storage.arrow import Cells
 
 Record = dict[str, Any]
-
-
-def connect() -> duckdb.DuckDBPyConnection:
-    """An empty in-memory database that downloads nothing and sees no Python variables."""
-    import tempfile
-
-    spill = os.path.join(tempfile.gettempdir(), f"arrayhouse-{os.urandom(8).hex()}")
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "storage_compatibility_version": OLDEST_DUCKDB,
-            "temp_directory": spill,
-        }
-    )
-    connection.execute("SET enable_progress_bar = false")
-    return connection
 
 
 def literal(text: object) -> str:
@@ -52,6 +31,7 @@ def cause_of(error: duckdb.Error) -> str:
 class Session:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
+        self.has_memory_limit = False
 
     def execute(self, sql: str, *parameters: object) -> None:
         self.connection.execute(sql, parameters)
@@ -128,6 +108,7 @@ class Session:
         """For a very long write, whose blocks DuckDB would otherwise all keep in memory."""
         threads = self.value("SELECT current_setting('threads')")
         self.execute(f"SET memory_limit = '{200 + 75 * threads}MB'")
+        self.has_memory_limit = True
 
     def next_id(self, table: str, column: str) -> int:
         return int(self.value(f"SELECT coalesce(max({column}), 0) + 1 FROM _store.{table}"))

@@ -11,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 
 from arrayhouse.analytics.arrays import Floats, Integers
-from arrayhouse.analytics.parallel import map_on_threads, row_blocks
+from arrayhouse.analytics.parallel import map_on_threads, row_blocks, thread_count
+from arrayhouse.schema.format import ROW_GROUP_ROWS
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.storage.arrow import Cells, list_floats, to_table
 from arrayhouse.warehouse.storage.catalog import Experiment
-from arrayhouse.warehouse.storage.database import ROW_GROUP_ROWS
 from arrayhouse.warehouse.storage.session import Session
 
 TILE_WIDTH = 64
+_BATCH_ROWS = 2048  # a megabyte, which stays in the cache on its way into the matrix
 
 
 def write_values(session: Session, experiment_id: int, values: Floats, first_sample: int) -> None:
@@ -59,7 +60,7 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
     def read_tile(tile: int) -> int:
         """Copy one group of arrays into place, and count the cells."""
         targets = np.flatnonzero(tile_of == tile)
-        sources = _as_slice(wanted[targets] - firsts[tile])
+        sources, columns = _as_slice(wanted[targets] - firsts[tile]), _as_slice(targets)
         copied = 0
         with session.connection.cursor() as cursor:
             query = (
@@ -67,18 +68,19 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
                 f"WHERE experiment_id = {experiment.experiment_id} "
                 f"AND first_sample = {firsts[tile]}"
             )
-            for batch in cursor.sql(query).to_arrow_reader(ROW_GROUP_ROWS):
+            for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
                 cells = list_floats(batch["cells"]).reshape(len(batch), -1)
-                rows = _as_slice(np.from_dlpack(batch["probe_index"]).astype(np.int64))
+                rows = _as_slice(np.from_dlpack(batch["probe_index"]))
                 if isinstance(rows, slice):
-                    values[rows, _as_slice(targets)] = cells[:, sources]
+                    values[rows, columns] = cells[:, sources]
                 else:
                     values[np.ix_(rows, targets)] = cells[:, sources]
                 copied += len(batch) * len(targets)
         return copied
 
-    tiles = np.unique(tile_of[tile_of >= 0]).tolist()
-    if sum(map_on_threads(read_tile, tiles)) != values.size:
+    tiles = sorted(set(tile_of.tolist()) - {-1})
+    readers = max(1, thread_count() // 2)  # DuckDB decodes on the other cores
+    if sum(map_on_threads(read_tile, tiles, readers)) != values.size:
         raise ArrayhouseError(
             f"Some stored values of {experiment.name} are gone; ingest it again with --replace."
         )
@@ -87,6 +89,8 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
 
 def _as_slice(indexes: Integers) -> slice | Integers:
     """Consecutive indexes as a slice, which copies several times faster."""
-    if (np.diff(indexes) == 1).all():
-        return slice(int(indexes[0]), int(indexes[-1]) + 1)
+    first, last = int(indexes[0]), int(indexes[-1])
+    # Comparing bytes keeps the GIL, which another thread could be slow to give back.
+    if indexes.tobytes() == np.arange(first, last + 1, dtype=indexes.dtype).tobytes():
+        return slice(first, last + 1)
     return indexes

@@ -1,0 +1,51 @@
+"""Settings for a process that runs one command and ends. A user's Python gets none of them."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def tune() -> None:
+    gc.set_threshold(500_000)  # a command makes many objects, but hardly any cycles
+    # The statistics run their own threads, and OpenBLAS's would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Threads that leave Python only briefly would otherwise wait 5 ms for each turn.
+    sys.setswitchinterval(1e-4)
+
+
+def keep_freed_blocks() -> None:
+    """glibc returns each large block to the system at once, and pays to get the next one."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # another C library
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+            mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+
+@contextmanager
+def ending_quickly() -> Iterator[None]:
+    """On success, skip the interpreter's tear-down, once the other exit handlers have run."""
+    succeeded = False
+
+    def end() -> None:
+        if succeeded:
+            with suppress(OSError, ValueError):  # Python's own exit then reports the failure
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(0)
+
+    atexit.register(end)
+    try:
+        yield
+    except SystemExit as exit:
+        succeeded = not exit.code
+        raise
+    finally:
+        gc.freeze()  # spares the exit a last collection

@@ -1,0 +1,62 @@
+"""DuckDB instances. Starting one takes longer than most queries, so a command reuses its own."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+import duckdb
+
+from arrayhouse.schema.format import OLDEST_DUCKDB
+
+Instance = duckdb.DuckDBPyConnection
+
+_spares: ContextVar[list[Callable[[], Instance]] | None] = ContextVar("spares", default=None)
+
+
+def connect() -> Instance:
+    """An empty in-memory database that downloads nothing and sees no Python variables."""
+    spares = _spares.get()
+    return spares.pop()() if spares else _start()
+
+
+def release(instance: Instance, is_reusable: bool) -> None:
+    """Let go of the attached warehouse. An instance is reusable unless its settings changed."""
+    spares = _spares.get()
+    if is_reusable and spares == []:
+        with suppress(duckdb.Error):  # a failed checkpoint, which closing also passes over
+            instance.execute("USE memory; DETACH warehouse")
+            spares.append(lambda: instance)
+            return
+    instance.close()
+
+
+@contextmanager
+def reusing_instances() -> Iterator[None]:
+    """Start an instance while the command imports its modules, and keep it until the end."""
+    with ThreadPoolExecutor(1) as pool:
+        spares: list[Callable[[], Instance]] = [pool.submit(_start).result]
+        token = _spares.set(spares)
+        try:
+            yield
+        finally:
+            _spares.reset(token)
+            for spare in spares:
+                spare().close()
+
+
+def _start() -> Instance:
+    spill = os.path.join(tempfile.gettempdir(), f"arrayhouse-{os.urandom(8).hex()}")
+    instance = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "storage_compatibility_version": OLDEST_DUCKDB,
+            "temp_directory": spill,
+        }
+    )
+    instance.execute("SET enable_progress_bar = false")
+    return instance
