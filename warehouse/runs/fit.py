@@ -1,6 +1,7 @@
 """The fit run: one linear model for each probe."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -64,14 +65,12 @@ def load(session: Session, request: FitRequest) -> FitJob:
             "instead."
         )
     selection = model.selection
-    return FitJob(
-        request=request,
-        experiment=experiment,
-        model=model,
-        genes=read_probe_genes(session, experiment),
-        values=read_values(session, experiment, selection.used + selection.incomplete),
-        inputs=selection.inputs(session, experiment),
-    )
+    with ThreadPoolExecutor(1) as pool:
+        values = pool.submit(
+            read_values, session, experiment, selection.used + selection.incomplete
+        )
+        genes, inputs = read_probe_genes(session, experiment), selection.inputs(session, experiment)
+    return FitJob(request, experiment, model, genes, values.result(), inputs)
 
 
 def _fit(job: FitJob) -> RunResult:
@@ -135,18 +134,15 @@ def _per_probe(
     order, count = genes.storage_order(), len(labels)
     label = np.tile(np.arange(count, dtype=np.int32), len(order))
 
-    def spread(cells: NDArray[Any]) -> NDArray[Any]:
+    def spread(cells: NDArray[Any] | Coded) -> Cells:
+        if isinstance(cells, Coded):
+            return Coded(cells.labels, cells.codes.take(order, axis=0).ravel())
         return cells.take(order, axis=0).ravel() if cells.ndim == 2 else cells[order].repeat(count)
 
     return {
         **genes.columns(order.repeat(count)),
         **{name: Coded([each[name] for each in labels], label) for name in labels[0]},
-        **{
-            name: Coded(cells.labels, spread(cells.codes))
-            if isinstance(cells, Coded)
-            else spread(cells)
-            for name, cells in columns.items()
-        },
+        **dict(zip(columns, map_on_threads(spread, columns.values()), strict=True)),
     }
 
 

@@ -45,15 +45,15 @@ def write_values(session: Session, experiment_id: int, values: Floats, first_sam
 
 
 def read_values(session: Session, experiment: Experiment, samples: Sequence[int]) -> Floats:
-    """Every probe's values for the arrays at those positions, in that order."""
+    """Every probe's values for the arrays at those positions, in that order.
+
+    It reads through cursors of its own, so another thread may use the session meanwhile.
+    """
     wanted = np.asarray(samples, dtype=np.int64)
-    firsts = np.array(
-        session.column(
-            "SELECT first_sample FROM _store.tiles WHERE experiment_id = ? AND probe_index = 0 "
-            "ORDER BY 1",
-            experiment.experiment_id,
-        )
-    )
+    own = f"FROM warehouse._store.tiles WHERE experiment_id = {experiment.experiment_id}"
+    with session.connection.cursor() as cursor:
+        query = f"SELECT first_sample {own} AND probe_index = 0 ORDER BY 1"
+        firsts = np.array(Session(cursor).column(query))
     tile_of = np.searchsorted(firsts, wanted, side="right") - 1
     values = np.empty((experiment.probes, len(wanted)))
 
@@ -63,11 +63,7 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
         sources, columns = _as_slice(wanted[targets] - firsts[tile]), _as_slice(targets)
         copied = 0
         with session.connection.cursor() as cursor:
-            query = (
-                "SELECT probe_index, cells FROM warehouse._store.tiles "
-                f"WHERE experiment_id = {experiment.experiment_id} "
-                f"AND first_sample = {firsts[tile]}"
-            )
+            query = f"SELECT probe_index, cells {own} AND first_sample = {firsts[tile]}"
             for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
                 cells = list_floats(batch["cells"]).reshape(len(batch), -1)
                 rows = _as_slice(np.from_dlpack(batch["probe_index"]))
