@@ -80,8 +80,6 @@ class Operations(ABC, Generic[Result]):
         dry_run: bool = False,
     ) -> Result:
         """Load arrays from files, a GEO accession or a frame of probes by samples."""
-        from arrayhouse.warehouse.loading.ingestion import ingest
-
         request = requests.IngestRequest(
             files=several(files),
             experiment=experiment,
@@ -95,9 +93,13 @@ class Operations(ABC, Generic[Result]):
             sheet=sheet,
             decimal=decimal,
         )
-        return self._present(
-            ingest(self._context, request, append=append, replace=replace, dry_run=dry_run)
-        )
+        with self._database.drafting(ahead=not (append or dry_run)) as draft:
+            from arrayhouse.warehouse.loading.ingestion import ingest
+
+            summary = ingest(
+                self._context, request, draft, append=append, replace=replace, dry_run=dry_run
+            )
+        return self._present(summary)
 
     @command
     def annotate(

@@ -114,7 +114,8 @@ def _perform(context: Context, step: Step, *, replacing: bool) -> None:
     if step.kind == "ingest":
         from arrayhouse.warehouse.loading.ingestion import ingest
 
-        ingest(context, step.request, replace=replacing, keep_annotation=False)
+        with context.database.drafting(ahead=True) as draft:
+            ingest(context, step.request, draft, replace=replacing, keep_annotation=False)
     elif step.kind == "genes":
         from arrayhouse.warehouse.loading.genes import load_genes
 

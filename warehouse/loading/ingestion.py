@@ -1,6 +1,5 @@
 """Storing arrays as a new experiment, in place of one, or at the end of one."""
 
-from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -20,6 +19,7 @@ from arrayhouse.warehouse.readers.model import Matrix, ProbeMap
 from arrayhouse.warehouse.requests import IngestRequest
 from arrayhouse.warehouse.storage.arrays import add_arrays
 from arrayhouse.warehouse.storage.catalog import Experiment, claim_name, find_experiment, now
+from arrayhouse.warehouse.storage.database import Draft
 from arrayhouse.warehouse.storage.sample_table import (
     SampleTable,
     read_sample_table,
@@ -45,6 +45,7 @@ class _Arrival:
 def ingest(
     context: Context,
     request: IngestRequest,
+    draft: Draft,
     *,
     append: bool = False,
     replace: bool = False,
@@ -56,14 +57,10 @@ def ingest(
     if not append and context.database.exists():
         with context.database.reading() as session:  # refuse before the slow part
             claim_name(session, request.experiment, "experiment", replace)
-    with ExitStack() as stack:
-        draft = (
-            None if append else stack.enter_context(context.database.drafting(ahead=not dry_run))
-        )
-        sheet = load_sheet(context, request.samples, request.decimal)
-        arrivals = _read(context, request, dry_run)
-        names = [arrival.name for arrival in arrivals]
-        session = stack.enter_context(context.database.writing(create=draft, commit=not dry_run))
+    sheet = load_sheet(context, request.samples, request.decimal)
+    arrivals = _read(context, request, dry_run)
+    names = [arrival.name for arrival in arrivals]
+    with context.database.writing(create=None if append else draft, commit=not dry_run) as session:
         samples = [sample for arrival in arrivals for sample in arrival.matrix.samples]
         query = "SELECT sample FROM samples WHERE list_contains(?, experiment)"
         earlier = session.column(query, names) if append else []

@@ -57,6 +57,12 @@ class DelimitedTable(Table):
         columns = zip_longest(self.header, *rows, fillvalue="")
         return [column[1:] for column in islice(columns, len(self.header))]
 
+    def _likely_rows(self) -> int:
+        if self._until or not self._text.size:
+            return 0
+        lines = self._text.peek(PREVIEW_ROWS)
+        return int(1.25 * self._text.size * len(lines) / max(1, sum(map(len, lines))))
+
     def batches(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Iterator[Rows]:
         request = _Request(texts, numbers, self.number_reader(numbers))
         size = min(max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(numbers)), _MOST_BLOCK_BYTES)

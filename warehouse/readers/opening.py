@@ -15,4 +15,5 @@ def open_text(source: Source, likely_sheet: str, sheet: str | None = None) -> Te
         raise ArrayhouseError(
             f"{source.name} is in {source.kind} format, but text or a workbook is needed here."
         )
-    return Text(source.name, source.chunks(limits.STREAMED_BYTES))
+    size = None if source.depth else source.packed_size
+    return Text(source.name, source.chunks(limits.STREAMED_BYTES), size=size)

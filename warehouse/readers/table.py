@@ -49,17 +49,25 @@ class Table(ABC):
     def read(self, texts: Sequence[int], numbers: Sequence[int] = ()) -> Rows:
         """All the rows at once."""
         columns: dict[int, list[str]] = {position: [] for position in texts}
-        values = np.empty((0, len(numbers)))
+        # Room that is set aside at once costs nothing until it is used, and is faster to fill.
+        room = self._likely_rows() if numbers else 0
+        values = np.empty((room if room * len(numbers) <= limits.VALUES else 0, len(numbers)))
+        end = 0
         for batch in self.batches(list(columns), numbers):
-            start, end = len(values), len(values) + len(batch.values)
+            start, end = end, end + len(batch.values)
             # Only the sorted shape is known here, as the rows may be probes or arrays.
             limits.check_shape(self.source, max(end, len(numbers)), min(end, len(numbers)))
             for position, cells in batch.texts.items():
                 columns[position] += cells
-            # Growing in place remaps the pages, where concatenating would hold the matrix twice.
-            values.resize((end, len(numbers)), refcheck=False)
-            values[start:] = batch.values
+            if end > len(values):  # in place, where concatenating would hold the matrix twice
+                values.resize((end, len(numbers)), refcheck=False)
+            values[start:end] = batch.values
+        values.resize((end, len(numbers)), refcheck=False)
         return Rows(columns, values)
+
+    def _likely_rows(self) -> int:
+        """Somewhat more than the number of rows, or 0 if there is no telling."""
+        return 0
 
     def number_reader(self, numbers: Sequence[int]) -> NumberReader:
         """A reader of the columns at `numbers`, with the decimal mark that they use."""

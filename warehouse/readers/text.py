@@ -26,8 +26,16 @@ class Block:
 class Text:
     """Reads forwards only, holding little more than what was last asked for."""
 
-    def __init__(self, source: str, chunks: Iterable[bytes], *, is_workbook: bool = False) -> None:
+    def __init__(
+        self,
+        source: str,
+        chunks: Iterable[bytes],
+        *,
+        size: int | None = None,
+        is_workbook: bool = False,
+    ) -> None:
         self.source = source
+        self.size = size  # in bytes, if that is known beforehand
         self.is_workbook = is_workbook  # then it is already UTF-8, with tabs between cells
         self.line = 0  # the number of the last line handed out
         self.lacks_last_line_end = False  # known once the last line has been read

@@ -48,6 +48,9 @@ def _with_finite_values(matrix: Matrix) -> Matrix:
     infinite, has_values = 0, False
     for start in range(0, flat.size, _SCANNED_VALUES):  # in pieces, to need no second matrix
         piece = flat[start : start + _SCANNED_VALUES]
+        if np.isfinite(piece).all():
+            has_values = True
+            continue
         if count := np.count_nonzero(mask := np.isinf(piece)):
             piece[mask] = np.nan
             infinite += int(count)

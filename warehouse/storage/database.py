@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from contextvars import copy_context
 from pathlib import Path
 
 import duckdb
@@ -60,14 +61,17 @@ class Database:
         def build() -> Path:
             if not self.path.parent.is_dir():
                 raise ArrayhouseError(f"The folder of {self.name} does not exist; create it first.")
-            _blank(draft).close()
+            release(_blank(draft), is_reusable=True)
             if Path(f"{draft}.wal").exists():
                 raise ArrayhouseError(f"{self.name} could not be written; is the disk full?")
             return draft
 
         try:
             with ThreadPoolExecutor(1) as pool:
-                yield pool.submit(build).result if ahead and not self.exists() else build
+                if ahead and not self.exists():
+                    yield pool.submit(copy_context().run, build).result  # with the spare instance
+                else:
+                    yield build
         finally:
             for path in (draft, Path(f"{draft}.wal")):
                 with suppress(OSError):
@@ -249,13 +253,13 @@ def _transaction(session: Session, *, commit: bool = True) -> Iterator[None]:
 
 
 def _blank(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
-    from arrayhouse.warehouse.loading.gene_tables import load_bundled_genes
-
     connection = connect()
     attach(connection, path)
     with _transaction(session := Session(connection)):
         session.execute(CREATION_SCRIPT.read_text(encoding="utf-8"))
         session.insert("file_format", version=FORMAT_VERSION, written_by=VERSION)
+        from arrayhouse.warehouse.loading.gene_tables import load_bundled_genes  # needs NumPy
+
         load_bundled_genes(session)
     return connection
 
