@@ -36,7 +36,7 @@ def choose_representatives(deviations: Floats, genes: Integers, precedence: Inte
     best = np.flatnonzero((spread + _TIE * abs(spread) >= largest[genes]) & (genes >= 0))
     first = np.full(len(largest), precedence.max())
     np.minimum.at(first, genes[best], precedence[best])
-    return best[precedence[best] == first[genes[best]]]
+    return np.asarray(best[precedence[best] == first[genes[best]]])
 
 
 def most_variable(deviations: Floats, rows: Integers, quantile: float) -> Integers:

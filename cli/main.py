@@ -4,7 +4,7 @@ import io
 import logging
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -37,15 +37,20 @@ def build_app(wanted: str = "") -> typer.Typer:
         rich_markup_mode=None,  # loading rich would double the time of --help
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(_about)
+    app.callback(result_callback=_flush)(_about)
     for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
         app.command(name)(_COMMANDS[name])
     return app
 
 
+def _flush(*_: object, **__: object) -> None:
+    """Now, while a failure can still be reported."""
+    sys.stdout.flush()
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"arrayhouse {VERSION}")
+        print(f"arrayhouse {VERSION}", flush=True)
         raise typer.Exit
 
 
@@ -72,23 +77,26 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build_app(*arguments[:1])(arguments, prog_name="arrayhouse")
     except ArrayhouseError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(1)
+        _fail(str(error))
     except MemoryError:
-        print(
-            "Error: This needs more memory than there is, and nothing was stored; select fewer "
-            "samples or probes, or use a larger machine.",
-            file=sys.stderr,
+        _fail(
+            "This needs more memory than there is, and nothing was stored; select fewer samples "
+            "or probes, or use a larger machine."
         )
-        sys.exit(1)
+    except OSError as error:  # the warehouse reports its own, so this one is from printing
+        _fail(f"The output could not be written: {error.strerror or error}.")
     finally:
         logger.removeHandler(_NOTES)
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(1)
 
 
 def program() -> None:
     """`main` as a process of its own."""
     process.tune()
-    process.keep_freed_blocks()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail in a narrow encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     interrupted = False

@@ -16,36 +16,35 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Threads that leave Python only briefly would otherwise wait 5 ms for each turn.
     sys.setswitchinterval(1e-4)
-
-
-def keep_freed_blocks() -> None:
-    """glibc returns each large block to the system at once, and pays to get the next one."""
     if sys.platform == "linux":
-        import ctypes
+        _keep_freed_blocks()
 
-        with suppress(AttributeError):  # another C library
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_MMAP_THRESHOLD, 16 << 20)
-            mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+def _keep_freed_blocks() -> None:
+    """glibc returns each large block to the system at once, and pays to get the next one."""
+    import ctypes
+
+    with suppress(AttributeError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 @contextmanager
 def ending_quickly() -> Iterator[None]:
-    """On success, skip the interpreter's tear-down, once the other exit handlers have run."""
-    succeeded = False
+    """Skip the interpreter's tear-down, once the other exit handlers have run."""
+    code: object = None
 
     def end() -> None:
-        if succeeded:
-            with suppress(OSError, ValueError):  # Python's own exit then reports the failure
-                sys.stdout.flush()
-                sys.stderr.flush()
-                os._exit(0)
+        if isinstance(code, int):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                with suppress(OSError):  # the command has flushed, and reported any failure
+                    stream.flush()
+            os._exit(code)
 
     atexit.register(end)
     try:
         yield
     except SystemExit as exit:
-        succeeded = not exit.code
+        code = exit.code
         raise
-    finally:
-        gc.freeze()  # spares the exit a last collection

@@ -7,6 +7,7 @@ import numpy as np
 from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.multiple_testing import sidak
+from arrayhouse.analytics.parallel import map_on_threads
 from arrayhouse.analytics.picking.contrasts import Conditions
 from arrayhouse.analytics.picking.curves import CurveFitter
 from arrayhouse.analytics.picking.limits import score_quantile, two_sided_p
@@ -38,8 +39,8 @@ def find_gross_errors(
     samples = replicated_samples(conditions)
     tests = max(int(measurements.counts[measurements.counts > 1].sum()), 1)
     critical = -score_quantile(sidak(options.alpha, 1 / tests) / 2, np.inf)
-    found, unchecked = [np.empty((4, 0))], []
-    for sample in samples:
+
+    def strays_of(sample: int) -> Floats | None:
         condition = conditions.of_sample[sample]
         deviation = measurements.arrays[sample] - measurements.means[condition]
         genes = np.flatnonzero(~np.isnan(deviation) & (measurements.counts[condition] > 1))
@@ -51,19 +52,21 @@ def find_gross_errors(
             own_fitter = fitter if complete else measurements.curve_fitter(options, genes)
             curves = own_fitter.fit(standardized[None])
         except AnalysisError:
-            unchecked.append(sample)
-            continue
+            return None
         score = (standardized - curves.center[0]) / curves.spread
         is_stray = np.abs(score) > critical
         stray = genes[is_stray]
         owner = np.full(len(stray), sample)
-        found.append(np.array([probes[stray], owner, deviation[stray], score[is_stray]]))
-    probe, owners, deviations, scores = np.hstack(found)
+        return np.array([probes[stray], owner, deviation[stray], score[is_stray]])
+
+    found = list(map_on_threads(strays_of, samples.tolist()))
+    checked = [strays for strays in found if strays is not None]
+    probe, owners, deviations, scores = np.hstack([np.empty((4, 0)), *checked])
     return GrossErrors(
         probe=probe.astype(np.int64),
         sample=owners.astype(np.int64),
         deviation=deviations,
         score=scores,
         p_sidak=sidak(two_sided_p(scores, np.array(np.inf)), tests),
-        unchecked=np.array(unchecked, dtype=np.int64),
+        unchecked=samples[[strays is None for strays in found]],
     )

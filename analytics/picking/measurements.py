@@ -7,6 +7,7 @@ import numpy as np
 from arrayhouse.analytics.arrays import Booleans, Floats, Integers
 from arrayhouse.analytics.errors import AnalysisError
 from arrayhouse.analytics.normal_scores import normal_scores
+from arrayhouse.analytics.parallel import map_on_threads
 from arrayhouse.analytics.picking.contrasts import Conditions
 from arrayhouse.analytics.picking.curves import MIN_GENES, ROUNDING, CurveFitter
 from arrayhouse.analytics.picking.options import PickOptions
@@ -83,7 +84,7 @@ def measure(values: Floats, conditions: Conditions, options: PickOptions) -> Mea
     status[at_limit_throughout(arrays, status == SCORED)] = AT_LIMIT
     _check_enough(status)
     scored = status == SCORED
-    tied = any(map(has_pile, arrays))
+    tied = any(list(map_on_threads(has_pile, arrays)))
     if not scored.all():
         sums, counts, kept = sums[:, scored], counts[:, scored], np.count_nonzero(scored)
         for array in arrays:  # in place, as a copy would be as large as the matrix

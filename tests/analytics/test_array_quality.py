@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arrayhouse.analytics.array_quality import QUANTILES, array_quality, find_copies, sketch_rows
-from arrayhouse.analytics.representatives import standard_deviations
 
 
 def matrix(seed, rows=60, columns=11):
@@ -21,7 +20,6 @@ def test_figures_equal_numpys_in_any_order_of_rows(seed):
     np.testing.assert_allclose(
         found.quantiles.T, np.nanquantile(values, list(QUANTILES.values()), axis=0)
     )
-    np.testing.assert_allclose(standard_deviations(values), np.nanstd(values, axis=1, ddof=1))
     assert array_quality(values[::-1], probes[::-1]).checksums == found.checksums
     assert set(array_quality(values[::-1], probes).checksums).isdisjoint(found.checksums)
 

@@ -30,6 +30,17 @@ def test_fit_matches_probe_by_probe_least_squares(seed, columns, missing):
     assert_matches_twin(values, design, contrasts, np.eye(columns)[-2:])
 
 
+@given(st.integers(0, 10_000), st.integers(1, 7), st.sampled_from([0, 10, 90, 110, 1e3, 1e5]))
+def test_a_high_level_costs_no_accuracy_without_f_tests(seed, columns, level):
+    values, design = twins.study(seed, columns=columns)
+    contrasts = np.eye(columns)
+    shifted = values + level
+    fit = fit_linear_model(shifted, design, contrasts)
+    assert_allclose(fit.t, twins.t_statistics(shifted, design, contrasts), rtol=1e-8, atol=1e-9)
+    exact = fit_linear_model(shifted - level, design, contrasts, [contrasts[-1:]])
+    assert_allclose(fit.variance, exact.variance, rtol=1e-9)
+
+
 @pytest.mark.parametrize("missing", [0, 0.1, 0.4])
 def test_paired_design_with_lost_subjects(missing):
     values, _ = twins.study(1, probes=80, samples=20, missing=missing)

@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -177,3 +178,14 @@ def test_the_demo_never_replaces_a_users_data(cli, loaded):
     assert outcome.code == 1
     assert "demo_fit" in outcome.err
     assert loaded.path.read_bytes() == before
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_a_failure(loaded, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [*COMMAND, "sql", "SELECT 42 AS n", "--db", loaded.path]
+    assert subprocess.check_output(command).split()[-1] == b"42"
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "Error: The output could not be written: No space left on device.\n"

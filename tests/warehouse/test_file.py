@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -11,6 +12,9 @@ import pandas as pd
 import pytest
 
 from arrayhouse.warehouse import Warehouse
+from arrayhouse.warehouse.queries.sql import querying
+from arrayhouse.warehouse.storage.database import Database
+from arrayhouse.warehouse.storage.instances import reusing_instances
 from tests.studies import make_study
 from tests.support import COMMAND, column, refused, stale_runs
 
@@ -197,3 +201,31 @@ def test_a_run_whose_input_was_dropped_meanwhile_is_not_stored(loaded):
     with pytest.raises(Exception, match="fit was dropped meanwhile"):
         during_permutations(loaded, lambda: loaded.drop("fit")).test("fit", "bands")
     assert list(loaded.list()["name"]) == ["study"]
+
+
+def test_a_command_leaves_no_thread_or_hold_on_the_file(loaded, monkeypatch):
+    monkeypatch.setenv("ARRAYHOUSE_WAIT", "0")
+    threads = threading.active_count()
+    loaded.fit("study", "~ group", "again")
+    with refused(loaded, "no sample variable"):
+        loaded.fit("study", "~ nothing", "third")
+    assert threading.active_count() == threads
+    assert not loaded.path.with_suffix(".duckdb.wal").exists()
+    subprocess.run([*COMMAND, "drop", "again", "--db", loaded.path], check=True)
+
+
+def test_settings_end_with_the_query_or_write_that_made_them(loaded):
+    database = Database(loaded.path)
+
+    def memory_limit():
+        with database.reading() as session:
+            return session.value("SELECT current_setting('memory_limit')")
+
+    with reusing_instances():
+        usual = memory_limit()
+        with querying(database, "SET memory_limit = '99MB'"):
+            pass
+        assert memory_limit() == usual
+        with database.writing() as session:
+            session.limit_memory()
+        assert memory_limit() == usual

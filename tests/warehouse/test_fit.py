@@ -242,3 +242,24 @@ def test_replacing_a_fit_outdates_what_was_built_on_it(loaded):
     assert column(loaded, "SELECT count(*) FROM sample_diagnostics") == [0]
     loaded.refresh()
     assert column(loaded, "SELECT DISTINCT round(leverage * 12, 9) FROM sample_diagnostics") == [1]
+
+
+def test_each_row_is_named_after_its_own_probe(warehouse):
+    probes = ["z", "é", "several", "affx-1", "none", "a", "z"]
+    values = pd.DataFrame(
+        np.outer(np.arange(1, 8), [1, 1.1, 0.9, 1]), probes, ["s1", "s2", "s3", "s4"]
+    )
+    pairs = [("z", 7157), ("é", 1), ("several", 3040), ("several", 3039), ("affx-1", 2), ("a", 1)]
+    genes = pd.DataFrame(pairs, columns=["probe", "entrez_id"])
+    warehouse.ingest(values, "x", probes=genes, organism="human", scale="log2")
+    rows = warehouse.fit("x", "~ 1", "fit").fillna({"gene_id": "", "symbol": ""})
+    named = rows.sort_values("estimate")[["probe", "gene_id", "symbol", "is_representative"]]
+    assert named.values.tolist() == [
+        ["z", "7157", "TP53", False],
+        ["é", "1", "A1BG", False],
+        ["several", "", "HBA1 /// HBA2", False],
+        ["affx-1", "2", "A2M", False],
+        ["none", "", "", False],
+        ["a", "1", "A1BG", True],
+        ["z#2", "7157", "TP53", True],
+    ]

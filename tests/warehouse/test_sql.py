@@ -50,6 +50,7 @@ def test_a_query_alone_reproduces_t_and_tau(loaded):
         ("set_residual([1, 2, NULL, 3])", 6 / 3**0.5),
         ("set_influence([1, 7])", 2),
         ("linear_model([1, 2, 4, 9], [[0], [0], [1], [NULL]]).estimate[2]", 2.5),
+        ("linear_model([1, 9, 2, 4], [[0], NULL, [0], [1]]).estimate[2]", 2.5),
         ("linear_model([1, 2, 6], [[], [], []]).estimate[1]", 3),
         ("len(band_path('20p12.2'))", 5),
     ],
@@ -68,6 +69,7 @@ def test_functions_give_null_and_never_nan(demo):
         "set_tau([], 0)",
         "band_path(NULL)",
         "linear_model(NULL, NULL).df",
+        "linear_model([1, 2, 3], NULL).df",
         "linear_model([1, 1, 1], [[0], [1], [2]]).t[2]",
         "linear_model([1, 2, 3], [[1], [1], [1]]).t[2]",
     ]

@@ -161,16 +161,19 @@ def _designs(covariates: pa.ChunkedArray, responses: list[Floats]) -> Iterator[F
     nested = covariates.combine_chunks()
     per_sample = nested.flatten()
     cells = to_floats(per_sample.flatten())
-    widths = np.nan_to_num(to_floats(per_sample.value_lengths().cast(pa.float64()))).astype(int)
+    widths = to_floats(per_sample.value_lengths().cast(pa.float64()))  # NaN for a NULL list
     sample = cell = 0
     for length, response in zip(nested.value_lengths().to_pylist(), responses, strict=True):
-        samples = length or 0
-        own = widths[sample : sample + samples]
-        if samples != len(response) or (own != own[:1]).any():
+        own = widths[sample : sample + (length or 0)]
+        present = ~np.isnan(own)
+        width = int(own[present].max(initial=0))
+        if length not in (None, len(response)) or (own[present] != width).any():
             raise AnalysisError(
                 "linear_model needs one list of covariates for each value, all of one length"
             )
-        width = int(own[0]) if samples else 0
-        given = cells[cell : cell + samples * width].reshape(samples, width)
-        yield np.column_stack([np.ones(samples), given])
-        sample, cell = sample + samples, cell + samples * width
+        rows = np.flatnonzero(present)
+        design = np.full((len(response), 1 + width), np.nan)
+        design[rows, 0] = 1
+        design[rows, 1:] = cells[cell : cell + len(rows) * width].reshape(len(rows), width)
+        yield design
+        sample, cell = sample + len(own), cell + len(rows) * width

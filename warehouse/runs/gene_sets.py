@@ -60,7 +60,7 @@ def load_sets(
     keys = [all_keys[row] for row in rows.tolist()]
     with session.registered("run_genes", {"gene_id": keys, "position": np.arange(len(keys))}):
         found = session.arrays(
-            f"""SELECT set_name, list(position::INTEGER ORDER BY position) AS positions
+            f"""SELECT set_name, list_sort(list(position::INTEGER)) AS positions
             FROM ({_MEMBERS}) JOIN run_genes USING (gene_id) GROUP BY set_name ORDER BY set_name""",
             collection,
             organism,

@@ -12,6 +12,7 @@ import numpy as np
 
 from arrayhouse.analytics.arrays import Booleans, Floats
 from arrayhouse.analytics.level_contrasts import parse_weights
+from arrayhouse.analytics.parallel import row_blocks
 from arrayhouse.analytics.picking.contrasts import Conditions, build_conditions
 from arrayhouse.analytics.picking.options import PickOptions
 from arrayhouse.analytics.picking.pick import PickResult, pick_genes
@@ -74,8 +75,11 @@ def load(session: Session, request: PickRequest) -> PickJob:
     conditions = build_conditions(factors, orders, request.additive, weights)
 
     stored = read_probe_genes(session, experiment)
-    rows = sorted(range(experiment.probes), key=stored.probes.__getitem__)
+    rows = np.array(sorted(range(experiment.probes), key=stored.probes.__getitem__))
     genes = stored.take(rows)
+    values = read_values(session, experiment, selection.used)
+    for columns in row_blocks(values.shape[1], len(values), 1 << 21):  # without a second matrix
+        values[:, columns] = values[rows, columns]
     query = (
         "SELECT gene_id, location FROM gene_locations WHERE organism IS NOT DISTINCT "
         "FROM ?::VARCHAR"
@@ -90,7 +94,7 @@ def load(session: Session, request: PickRequest) -> PickJob:
         conditions=conditions,
         genes=genes,
         locations=[located.get(gene_id) for gene_id in genes.gene_ids],
-        values=read_values(session, experiment, selection.used)[rows],
+        values=values,
         inputs={
             **selection.inputs(session, experiment),
             **read_revisions(session, experiment.name, "locations"),

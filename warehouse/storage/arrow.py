@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrayhouse.analytics.arrays import Floats
+from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.schema.format import ROW_GROUP_ROWS
 
 
@@ -64,6 +64,11 @@ def to_floats(array: pa.Array) -> Floats:
         return values
     present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span]
     return np.where(present, values, np.nan)
+
+
+def to_integers(array: pa.Array) -> Integers:
+    """The values of an array of whole numbers without NULLs, in their own width."""
+    return cast(Integers, np.from_dlpack(array))
 
 
 def list_floats(lists: pa.Array) -> Floats:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrayhouse.analytics.arrays import Integers
 from arrayhouse.analytics.representatives import CONTROL_PREFIX
 from arrayhouse.warehouse.readers.model import Column
-from arrayhouse.warehouse.storage.arrow import Cells, Coded
+from arrayhouse.warehouse.storage.arrow import Cells, Coded, to_integers
 from arrayhouse.warehouse.storage.catalog import Experiment
 from arrayhouse.warehouse.storage.session import Session
 
@@ -55,7 +55,7 @@ class ProbeGenes:
         """What each probe stands for: its gene, or itself if there is no annotation at all."""
         return self.gene_ids if self.annotated else list(self.probes)
 
-    def take(self, rows: Integers | list[int]) -> "ProbeGenes":
+    def take(self, rows: Integers) -> "ProbeGenes":
         return replace(
             self, places=self.places[rows], numbers=self.numbers[rows], initials=self.initials[rows]
         )
@@ -88,7 +88,7 @@ def read_probe_genes(session: Session, experiment: Experiment) -> ProbeGenes:
     table = session.connection.sql(query).to_arrow_table().combine_chunks()
     found = {name: table[name].chunk(0) for name in table.column_names}
     labels = {name: found.pop(name) for name in _NAMES}
-    index, gene, initial, is_mapped, is_control = map(np.from_dlpack, found.values())
+    index, gene, initial, is_mapped, is_control = map(to_integers, found.values())
     annotated = bool(is_mapped.any())
     runs = np.cumsum(gene != np.roll(gene, 1))
     numbers = np.where(gene == 0, -1, runs) if annotated else np.arange(len(index))

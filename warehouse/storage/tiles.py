@@ -14,7 +14,7 @@ from arrayhouse.analytics.arrays import Floats, Integers
 from arrayhouse.analytics.parallel import map_on_threads, row_blocks, thread_count
 from arrayhouse.schema.format import ROW_GROUP_ROWS
 from arrayhouse.warehouse.errors import ArrayhouseError
-from arrayhouse.warehouse.storage.arrow import Cells, list_floats, to_table
+from arrayhouse.warehouse.storage.arrow import Cells, list_floats, to_integers, to_table
 from arrayhouse.warehouse.storage.catalog import Experiment
 from arrayhouse.warehouse.storage.session import Session
 
@@ -66,7 +66,7 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
             query = f"SELECT probe_index, cells {own} AND first_sample = {firsts[tile]}"
             for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
                 cells = list_floats(batch["cells"]).reshape(len(batch), -1)
-                rows = _as_slice(np.from_dlpack(batch["probe_index"]))
+                rows = _as_slice(to_integers(batch["probe_index"]))
                 if isinstance(rows, slice):
                     values[rows, columns] = cells[:, sources]
                 else:

@@ -201,3 +201,12 @@ def test_text_formats_do_not_import_pandas(save):
         "print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, *paths]).strip() == b"False"
+
+
+@pytest.mark.parametrize("digits", [(12, 1), (1, 12)])
+def test_the_first_rows_need_not_be_as_long_as_the_rest(tmp_path, digits):
+    values = np.random.default_rng(0).uniform(1, 9, (5000, 3))
+    values[:1500], values[1500:] = values[:1500].round(digits[0]), values[1500:].round(digits[1])
+    rows = ["\t".join(map(str, [f"p{at}", *row])) for at, row in enumerate(values.tolist())]
+    (path := tmp_path / "matrix.tsv").write_text("\n".join(["probe\ta\tb\tc", *rows, ""]))
+    assert np.array_equal(read(path).values, values)
