@@ -68,7 +68,7 @@ class _Features:
         self.study, self.folder = study, folder
         self.warehouse = Warehouse(folder / "benchmark.duckdb")
         self.is_huge = study.values.size > 1e8
-        self.repeats = 1 if self.is_huge else 3
+        self.repeats = 1 if self.is_huge else 5
 
     def row(self, work, method, *given, sql=None, peer=None, before=lambda: None, **options):
         """Time one command as a process and as a method call."""
@@ -109,9 +109,11 @@ class _Features:
         )
         limma = ("limma, in memory", peers.limma_fit(study.values.to_numpy(), design, self.repeats))
         sql = None if self.is_huge else _FIT_SQL
-        yield row(
-            "fit", "fit", "x", "~ status + sex", name="fit", replace=True, peer=limma, sql=sql
-        )
+        fit = ("fit", "x", "~ status + sex")
+        warehouse.fit(*fit[1:], "fit")
+        anew = {"before": lambda: warehouse.drop("fit")}
+        yield row("fit", *fit, name="fit", peer=limma, sql=sql, **anew)
+        yield row("the same with --replace", *fit, name="fit", peer=limma, replace=True)
         yield row("diagnose", "diagnose", "fit")
 
         sets = overlapping_sets(sorted(set(study.probes["entrez_id"].dropna())))

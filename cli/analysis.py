@@ -120,7 +120,7 @@ def pick(
 
 
 def compare(
-    runs: Annotated[list[str], o.argument("Two or more fits, set tests or picks.", "RUN")],
+    runs: Annotated[list[str], o.argument("Two or more fits, set tests or picks.", "RUN...")],
     name: o.RunName,
     term: o.Term = None,
     level: o.Level = None,

@@ -21,7 +21,7 @@ def demo(db: o.Db = None) -> None:
 
 
 def ingest(
-    files: Annotated[list[str], o.argument("Files of arrays, or a GEO accession.", "FILE")],
+    files: Annotated[list[str], o.argument("Files of arrays, or a GEO accession.", "FILE...")],
     experiment: Annotated[str, o.option("Name for the experiment.", "NAME")],
     samples: Samples = None,
     probes: Probes = None,

@@ -113,3 +113,11 @@ def test_refusals(loaded):
         loaded.pick("study", "p", by="stage", order=["stage=I,II"])
     with refused(loaded, "is a fit, but this needs a pick"):
         loaded.sets(name="s", from_pick="fit")
+
+
+def test_arrays_that_escape_the_check_for_gross_errors_are_named(warehouse, caplog):
+    study = make_study(samples=4)
+    study.values["s02"] = study.values["s00"]
+    study.ingest(warehouse, "x")
+    warehouse.pick("x", "p", by="group")
+    assert "s00, s02 could not be checked for gross errors" in caplog.text

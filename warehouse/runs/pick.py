@@ -182,6 +182,7 @@ def _pick(job: PickJob) -> RunResult:
             "effects": effects,
             "condition_of_sample": [job.conditions.labels[i] for i in job.conditions.of_sample],
             "has_replicates": result.has_replicates,
+            "unchecked": [job.selection.samples[at] for at in result.gross_errors.unchecked],
             "probes": len(values),
             "annotated": job.genes.annotated,
             "statuses": {

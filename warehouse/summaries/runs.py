@@ -286,6 +286,11 @@ def _pick(session: Session, run: Run, summary: Summary) -> None:
             "Smooth variances ignore how much each gene varies between replicates, and pick many "
             "false genes in real arrays."
         )
+    if unchecked := found.get("unchecked"):
+        summary.warnings.append(
+            f"{listing(unchecked)} could not be checked for gross errors, being copies of their "
+            "replicates or nearly empty."
+        )
     if errors := session.value("SELECT count(*) FROM pick_gross_errors WHERE run = ?", run.name):
         facts.append(
             (
