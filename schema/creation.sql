@@ -184,7 +184,7 @@ COMMENT ON VIEW variables IS 'One row per sample variable of an experiment';
 COMMENT ON COLUMN variables."experiment" IS 'Name of the experiment';
 COMMENT ON COLUMN variables."position" IS 'Order of the variables, from 0';
 COMMENT ON COLUMN variables."variable" IS 'Name of the variable';
-COMMENT ON COLUMN variables."is_numeric" IS 'Whether every value is a number, which makes it continuous in a formula';
+COMMENT ON COLUMN variables."is_numeric" IS 'Whether it is continuous in a formula: all numbers, and not a factor';
 COMMENT ON COLUMN variables."is_carried" IS 'Whether it is just as the file of arrays gave it';
 COMMENT ON COLUMN variables."expression" IS 'The SQL expression that derives it; NULL if it came from a sheet';
 CREATE OR REPLACE VIEW genes AS SELECT t."organism" AS "organism", t."gene_id" AS "gene_id", t."symbol" AS "symbol", t."location" AS "location", t."name" AS "name", t."aliases" AS "aliases", t."ensembl_ids" AS "ensembl_ids", t."edition" AS "edition" FROM _store.genes t;

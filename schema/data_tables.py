@@ -84,7 +84,7 @@ variables = c.experiment_table(
     "One row per sample variable of an experiment",
     c.integer("position", "Order of the variables, from 0"),
     c.text("variable", "Name of the variable"),
-    c.flag("is_numeric", "Whether every value is a number, which makes it continuous in a formula"),
+    c.flag("is_numeric", "Whether it is continuous in a formula: all numbers, and not a factor"),
     c.flag("is_carried", "Whether it is just as the file of arrays gave it"),
     c.text("expression", "The SQL expression that derives it; NULL if it came from a sheet"),
 )

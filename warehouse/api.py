@@ -81,13 +81,13 @@ class Warehouse(Operations["DataFrame"]):
         """An experiment's sample sheet, samples by variables."""
         import pandas as pd
 
-        from arrayhouse.warehouse.storage.sample_table import is_numeric, read_sample_table
+        from arrayhouse.warehouse.storage.sample_table import read_sample_table
 
         with self._database.reading() as session:
             table = read_sample_table(session, find_experiment(session, experiment))
         frame = pd.DataFrame(table.variables, index=pd.Index(table.samples, name="sample"))
-        numeric = [name for name, cells in table.variables.items() if is_numeric(cells)]
-        return frame.astype(dict.fromkeys(numeric, float))
+        numeric = dict.fromkeys(filter(table.is_continuous, table.variables), float)
+        return frame.astype({**dict.fromkeys(table.factors, "category"), **numeric})
 
     def _present(self, summary: Summary) -> "DataFrame":
         import pandas as pd

@@ -249,7 +249,9 @@ class CompareRequest(NamedRequest):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 2 <= len(self.runs) <= MOST_COMPARED:
-            raise ArrayhouseError(f"Compare from 2 to {MOST_COMPARED} runs, not {len(self.runs)}.")
+            raise ArrayhouseError(
+                f"Compare a list of 2 to {MOST_COMPARED} runs, not {len(self.runs)}."
+            )
         if len(set(self.runs)) < len(self.runs):
             raise ArrayhouseError("A run is named twice; name each run once.")
 

@@ -83,7 +83,7 @@ def test_the_printed_command_repeats_the_run(cli, loaded):
         ("fit study ~group --name fit", "--replace"),
         ("fit study ~group --name ''", "printable"),
         ("test study --name x", "needs a fit"),
-        ("compare fit --name x", "from 2 to 500"),
+        ("compare fit --name x", "a list of 2 to 500"),
         ("sets --name bands x.gmt", "chromosome bands"),
         ("genes missing.txt", "missing.txt"),
         ("batch missing.toml", "missing.toml"),

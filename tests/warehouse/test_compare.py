@@ -198,3 +198,12 @@ def test_search_and_similar(two):
         ["picked", "group"],
         ["fit2", "group"],
     ]
+
+
+def test_top_lists_are_a_fifth_of_what_a_pair_shares(loaded):
+    other = make_study(1, prefix="n")
+    other.values = other.values[:30]
+    other.ingest(loaded, "few")
+    loaded.fit("few", "~ group + sex", "other")
+    loaded.compare(["fit", "other"], "c")
+    assert loaded.sql("SELECT shared, top FROM concordance").values.tolist() == [[30, 6]]

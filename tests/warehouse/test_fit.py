@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from tests.studies import make_study
-from tests.support import column, refused
+from tests.support import column, refused, stale_runs
 
 
 def of(results, term, name="t"):
@@ -263,3 +263,23 @@ def test_each_row_is_named_after_its_own_probe(warehouse):
         ["a", "1", "A1BG", True],
         ["z#2", "7157", "TP53", True],
     ]
+
+
+def test_numbers_that_arrive_as_a_factor_stay_one(warehouse):
+    study = make_study()
+    study.samples["batch"] = study.samples["batch"].astype("category")
+    study.ingest(warehouse, "x")
+
+    def levels(name):
+        return sorted(warehouse.fit("x", "~ batch", name)["level"].dropna().unique())
+
+    assert levels("first") == ["2", "3"]
+    warehouse.annotate("x", samples=warehouse.samples("x"))
+    assert stale_runs(warehouse) == []
+    make_study(1, prefix="n").ingest(warehouse, "x", append=True)
+    assert levels("appended") == ["2", "3"]
+    warehouse.ingest(study.values, "x", replace=True)
+    assert levels("replaced") == ["2", "3"]
+    warehouse.annotate("x", samples=make_study().samples)
+    assert "replaced" in stale_runs(warehouse)
+    assert levels("slope") == []

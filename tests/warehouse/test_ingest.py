@@ -410,3 +410,11 @@ def test_a_run_that_cannot_be_refreshed_does_not_stop_the_rest(loaded):
         "by_age": "done",
     }
     assert stale_runs(loaded) == ["fit"]
+
+
+def test_long_levels_are_shown_whole_if_they_start_alike(cli, warehouse):
+    study = make_study()
+    start = "cells that were treated with the vehicle alone"
+    study.samples["source"] = [start, f"{start}, batch A"] * 12
+    study.ingest(warehouse, "x")
+    assert f"{start} (12), {start}, batch A (12)" in cli("show", "x").out

@@ -121,3 +121,22 @@ def test_arrays_that_escape_the_check_for_gross_errors_are_named(warehouse, capl
     study.ingest(warehouse, "x")
     warehouse.pick("x", "p", by="group")
     assert "s00, s02 could not be checked for gross errors" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("levels", "is_doubtful"),
+    [
+        (["5 min", "10 min", "40 min"], False),
+        (["0.25 h", "0.5 h", "2 h"], False),
+        (["-10", "-2", "3"], False),
+        (["high", "low", "none"], True),
+    ],
+)
+def test_trends_follow_the_numbers_in_the_levels(warehouse, caplog, levels, is_doubtful):
+    study = make_study()
+    study.samples["time"] = levels[::-1] * 8
+    study.ingest(warehouse, "x")
+    given = warehouse.pick("x", "given", by="time", order={"time": levels})
+    assert "--order changes it" not in caplog.text
+    assert warehouse.pick("x", "p", by="time")["score"].equals(given["score"])
+    assert ("--order changes it" in caplog.text) == is_doubtful

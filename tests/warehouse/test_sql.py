@@ -156,7 +156,9 @@ def test_every_view_is_exported_whole(awkward, tmp_path):
     with refused(awkward, "holds other files"):
         awkward.export(tmp_path, replace=True)
     awkward.drop("007")
+    (own := folder / "gene_stats" / "mine.R").write_text("x")
     awkward.export(folder, replace=True)
+    assert own.read_text() == "x"
     assert duckdb.sql(f"SELECT DISTINCT run FROM '{folder}/gene_stats/*.parquet'").fetchall() == [
         ("fit",)
     ]

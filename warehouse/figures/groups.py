@@ -1,6 +1,5 @@
 """Samples grouped and coloured by a variable."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from arrayhouse.warehouse.figures.lettering import distinctive
 from arrayhouse.warehouse.figures.palette import ABSENT, GROUPS, MUTED, SKY
 from arrayhouse.warehouse.figures.sheet import Key, number
 from arrayhouse.warehouse.readers.model import Column
+from arrayhouse.warehouse.runs.selection import natural_key
 from arrayhouse.warehouse.storage.sample_table import as_number, is_numeric
 
 _RANGE_COLORS = ("#BBDDF2", SKY, "#0072B2", "#00344F")
@@ -60,7 +60,7 @@ def ungrouped(count: int) -> Groups:
 
 def group(variable: str, cells: Column, order: Sequence[str] = (), first_color: int = 0) -> Groups:
     """Levels in `order` and then sorted; a measurement is cut at its quartiles."""
-    present = sorted({cell for cell in cells if cell}, key=_natural)
+    present = sorted({cell for cell in cells if cell}, key=natural_key)
     if is_numeric(cells):
         present.sort(key=float)
         if len(present) > _MOST_NUMBERS_AS_LEVELS and not order:
@@ -72,11 +72,6 @@ def group(variable: str, cells: Column, order: Sequence[str] = (), first_color: 
     return _coded(
         variable, cells, levels, [next(hues) if x in commonest else MUTED for x in levels]
     )
-
-
-def _natural(level: str) -> tuple[str, str]:
-    """A key that puts 5 minutes before 10 minutes."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold()), level
 
 
 def _ranges(cells: Column) -> tuple[Column, list[str]]:

@@ -7,7 +7,7 @@ from arrayhouse.warehouse.context import Context, note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.loading.gene_matching import scientific_name
 from arrayhouse.warehouse.loading.probe_maps import link_genes, with_organism
-from arrayhouse.warehouse.loading.sample_matching import align_sheet
+from arrayhouse.warehouse.loading.sample_matching import Assignments, align_sheet
 from arrayhouse.warehouse.loading.sources import load_probe_map, load_sheet
 from arrayhouse.warehouse.storage.catalog import find_experiment
 from arrayhouse.warehouse.storage.sample_table import (
@@ -16,9 +16,6 @@ from arrayhouse.warehouse.storage.sample_table import (
     read_sample_table,
     write_sample_table,
 )
-
-# Each variable's value by sample.
-Assignments = Mapping[str, Mapping[str, str | None]]
 
 
 def annotate(
@@ -52,8 +49,12 @@ def annotate(
 def assign(table: SampleTable, assignments: Assignments, *, carried: bool = False) -> None:
     """Set the given cells, and leave all others as they are."""
     overwritten = []
-    for given, values in assignments.items():
+    for given, (values, is_factor) in assignments.items():
         name = table.spelling(given) or given
+        if is_factor:
+            table.factors.add(name)
+        elif values.keys() >= set(table.samples):  # rows for a few new arrays change no type
+            table.factors.discard(name)
         if carried and name not in table.variables:
             table.carried.add(name)
         old = table.variables.get(name, [None] * len(table.samples))

@@ -8,12 +8,12 @@ import numpy as np
 from arrayhouse.analytics.array_quality import ArrayQuality, array_quality
 from arrayhouse.warehouse.context import Context, note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
-from arrayhouse.warehouse.loading.annotation import Assignments, assign, derive_variables
+from arrayhouse.warehouse.loading.annotation import assign, derive_variables
 from arrayhouse.warehouse.loading.appending import align_arrays
 from arrayhouse.warehouse.loading.gene_matching import scientific_name
 from arrayhouse.warehouse.loading.probe_maps import link_genes
 from arrayhouse.warehouse.loading.replacing import keep_variables, with_kept_settings
-from arrayhouse.warehouse.loading.sample_matching import align_sheet
+from arrayhouse.warehouse.loading.sample_matching import Assignments, align_sheet
 from arrayhouse.warehouse.loading.sources import load_matrices, load_probe_map, load_sheet
 from arrayhouse.warehouse.readers.model import Matrix, ProbeMap
 from arrayhouse.warehouse.requests import IngestRequest

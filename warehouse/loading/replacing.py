@@ -5,7 +5,7 @@ from dataclasses import replace
 from arrayhouse.warehouse.context import note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.loading.annotation import assign, derive_variables
-from arrayhouse.warehouse.loading.sample_matching import match_ids
+from arrayhouse.warehouse.loading.sample_matching import Assignment, match_ids
 from arrayhouse.warehouse.storage.catalog import Experiment
 from arrayhouse.warehouse.storage.sample_table import SampleTable
 from arrayhouse.warehouse.storage.session import Session
@@ -39,7 +39,7 @@ def keep_variables(table: SampleTable, old: SampleTable, *, has_new_sheet: bool)
     rows = {} if has_new_sheet else match_ids(list(old.samples), table.samples)
     # What came with the old matrix gives way to the new one; what the user added does not.
     kept = {
-        name: {sample: cells[row] for sample, row in rows.items()}
+        name: Assignment.of(cells, rows, name in old.factors)
         for name, cells in old.variables.items()
         if rows
         and name not in old.expressions

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from arrayhouse.warehouse.context import note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
@@ -12,6 +13,20 @@ _FILE_ENDING = re.compile(r"(\.(cel|txt|gpr|idat|chp|tsv|csv))?(\.(gz|bz2|zip))?
 _ID_HEADER = re.compile(
     r"sample|array|file|cel(?!l)|chip|hyb|assay|accession|gsm|name|title|barcode|id$", re.IGNORECASE
 )
+
+
+class Assignment(NamedTuple):
+    """One variable's value by sample."""
+
+    values: Mapping[str, str | None]
+    is_factor: bool
+
+    @classmethod
+    def of(cls, cells: Column, rows: Mapping[str, int], is_factor: bool) -> "Assignment":
+        return cls({sample: cells[row] for sample, row in rows.items()}, is_factor)
+
+
+Assignments = Mapping[str, Assignment]
 
 
 def _without_ending(name: str) -> str:
@@ -34,7 +49,7 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _without_ending, _as_r_spel
 
 def align_sheet(
     sheet: SampleSheet, samples: Sequence[str], earlier: Sequence[str] = ()
-) -> dict[str, dict[str, str | None]]:
+) -> Assignments:
     """Each variable's value by sample, for the samples that the sheet has a row for.
 
     The sheet may also have rows for the `earlier` samples, but need not.
@@ -43,7 +58,7 @@ def align_sheet(
         note(text)
     if sheet.ids is None:
         _require_length(sheet, samples)
-        return {name: dict(zip(samples, v, strict=True)) for name, v in sheet.variables.items()}
+        return _by_sample(sheet, sheet.variables, {name: row for row, name in enumerate(samples)})
     ids: Column = list(sheet.ids)
     variables, known = dict(sheet.variables), list(dict.fromkeys([*samples, *earlier]))
     rows = match_ids(ids, known)
@@ -54,9 +69,14 @@ def align_sheet(
         if sheet.id_name.casefold() not in ("", "sample", *map(str.casefold, variables)):
             variables[sheet.id_name] = list(sheet.ids)
     _report(sheet.source, ids, samples, rows)
+    return _by_sample(sheet, variables, rows)
+
+
+def _by_sample(
+    sheet: SampleSheet, variables: Mapping[str, Column], rows: Mapping[str, int]
+) -> Assignments:
     return {
-        name: {sample: cells[row] for sample, row in rows.items()}
-        for name, cells in variables.items()
+        name: Assignment.of(cells, rows, name in sheet.factors) for name, cells in variables.items()
     }
 
 

@@ -16,6 +16,7 @@ from arrayhouse.warehouse.summaries.summary import Summary, Table, only
 
 # The leading underscore makes Spark and Arrow pass over it.
 _MARKER = "_arrayhouse_export"
+_PART = re.compile(r"\d{4,}-[\w-]+\.parquet", re.ASCII)
 _UNPARTITIONED = ("experiments", "runs", "diagnoses")
 _TOO_LONG_FOR_SHEETS = ("gene_diagnostics", "gene_dfbetas", "set_diagnostics")
 
@@ -35,12 +36,20 @@ def export_views(context: Context, directory: Path, *, replace: bool) -> Summary
                 written.append((view, _export_view(session, view, columns, draft / view)))
         (target / _MARKER).touch()
         for view in views:
-            if (target / view).exists():
-                shutil.rmtree(target / view)
-            (draft / view).rename(target / view)
+            _replace_parts(draft / view, target / view)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return only(Table(f"Exported to {directory}", ("view", "files"), written))
+
+
+def _replace_parts(new: Path, folder: Path) -> None:
+    """Files that the user has put beside the earlier export's stay."""
+    folder.mkdir(exist_ok=True)
+    for old in list(folder.iterdir()):
+        if old.name == f"{folder.name}.parquet" or _PART.fullmatch(old.name):
+            old.unlink()
+    for part in list(new.iterdir()):
+        part.rename(folder / part.name)
 
 
 def export_run(context: Context, output: Path, name: str, *, replace: bool) -> Summary:

@@ -31,5 +31,5 @@ def _column(name: object, cells: Any) -> TypedColumn:
         return ["" if is_missing else as_text(cell) for cell, is_missing in pairs]
 
     if cells.dtype.kind not in "fiu":
-        return TypedColumn(as_text(name), texts)
+        return TypedColumn(as_text(name), texts, is_factor=cells.dtype.name == "category")
     return TypedColumn(as_text(name), texts, lambda: cells.to_numpy(np.float64, na_value=np.nan))

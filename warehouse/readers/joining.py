@@ -147,4 +147,6 @@ def _stacked_sheets(parts: Sequence[Matrix], source: str) -> SampleSheet | None:
             label = spellings.setdefault(name.casefold(), name)
             variables.setdefault(label, [None] * len(ids))[start : start + len(cells)] = cells
         start += len(part.samples)
-    return SampleSheet(source, ids, variables)
+    declared = (name for part in parts if part.sheet for name in part.sheet.factors)
+    factors = frozenset(spellings[name.casefold()] for name in declared)
+    return SampleSheet(source, ids, variables, factors=factors)

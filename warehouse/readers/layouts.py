@@ -113,7 +113,9 @@ def _transposed(table: Table) -> Matrix:
         [table.header[at] for at in probes],
         samples,
         rows.values.T,
-        sheet=make_sheet(table.source, samples, variables) if variables else None,
+        sheet=make_sheet(table.source, samples, variables, factors=table.factors)
+        if variables
+        else None,
         notes=key_notes(table, key),
     )
 

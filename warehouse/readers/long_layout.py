@@ -53,7 +53,9 @@ def read_long(table: Table) -> Matrix:
         list(probes),
         list(samples),
         values,
-        sheet=make_sheet(table.source, list(samples), variables) if variables else None,
+        sheet=make_sheet(table.source, list(samples), variables, factors=table.factors)
+        if variables
+        else None,
         notes=(f"Columns left out, as they vary within a sample: {listing(unused)}.",)
         if unused
         else (),

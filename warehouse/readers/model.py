@@ -16,6 +16,7 @@ class SampleSheet:
     ids: list[str] | None  # None where the format is positional (CLS)
     variables: dict[str, Column]
     id_name: str = "sample"  # the header of the column that `ids` came from
+    factors: frozenset[str] = frozenset()  # the variables that R or pandas had as categorical
     notes: tuple[str, ...] = ()  # what the user should know about how the file was read
 
 

@@ -1,7 +1,7 @@
 """Builds a sample sheet from columns of text, whichever format they came from."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from arrayhouse.warehouse.errors import ArrayhouseError
@@ -32,19 +32,22 @@ def make_sheet(
     *,
     id_name: str = "sample",
     table: Table | None = None,
+    factors: Collection[str] = (),
 ) -> SampleSheet:
     """A sheet whose variables have unique names, None where missing, and decimal points.
 
     The user answers for the decimal mark of a `table`; elsewhere `1,234` is left as it is.
     """
-    kept = [(" ".join(name.split()), cells) for name, cells in columns if name or any(cells)]
-    labels = names.made_unique([name or "unnamed" for name, _ in kept], reserved=["sample"])
+    kept = [(name, cells) for name, cells in columns if name or any(cells)]
+    tidied = [" ".join(name.split()) or "unnamed" for name, _ in kept]
+    labels = names.made_unique(tidied, reserved=["sample"])
     variables = {}
     for label, (_, cells) in zip(labels, kept, strict=True):
         trimmed = [cell.strip() for cell in cells]
         where = f"{source}, column '{label}'"
         variables[label] = _numbers(trimmed, where, table) or _levels(trimmed)
-    return SampleSheet(source, ids, variables, id_name or "sample")
+    declared = (label for label, (name, _) in zip(labels, kept, strict=True) if name in factors)
+    return SampleSheet(source, ids, variables, id_name or "sample", frozenset(declared))
 
 
 def sheet_from_table(table: Table) -> SampleSheet:
@@ -73,6 +76,7 @@ def sheet_from_table(table: Table) -> SampleSheet:
         ],
         id_name=table.header[key],
         table=table,
+        factors=table.factors,
     )
     return replace(sheet, notes=notes)
 

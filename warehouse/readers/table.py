@@ -33,6 +33,7 @@ class Table(ABC):
         self.decimal = decimal  # as the user stated it
         self.favours_comma = False
         self.preamble: list[str] = []  # the lines above the header
+        self.factors: set[str] = set()  # the columns whose type says that they are categorical
 
     @cached_property
     def preview(self) -> list[Sequence[str]]:
@@ -86,6 +87,7 @@ class TypedColumn:
     name: str
     texts: Callable[[int], list[str]]  # that many of its first cells
     numbers: Callable[[], NDArray[np.float64]] | None = None  # None unless its type is numeric
+    is_factor: bool = False
 
 
 class TypedTable(Table):
@@ -95,6 +97,7 @@ class TypedTable(Table):
         super().__init__(source, format, [column.name for column in columns], None)
         self._columns = columns
         self._length = length
+        self.factors = {column.name for column in columns if column.is_factor}
 
     def _first_cells(self) -> list[Sequence[str]]:
         return [column.texts(5 if column.numbers else PREVIEW_ROWS) for column in self._columns]

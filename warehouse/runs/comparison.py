@@ -19,7 +19,7 @@ from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.studies import Study, align_studies
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import SAME_EFFECT, Inputs, find_run, inherited_inputs
-from arrayhouse.warehouse.storage.session import Session
+from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.summaries.summary import direction
 
 _GENE = "coalesce(gene_id, probe) AS key, symbol AS label"
@@ -176,9 +176,13 @@ def _study_rows(job: CompareJob) -> Rows:
 def _concordance_rows(job: CompareJob) -> Rows:
     scores = np.ascontiguousarray((job.figures["score"] * job.signs).T)
     pairs = np.array(list(itertools.combinations(range(len(scores)), 2)))
-    # With few sets, a top list of 100 would be all of them.
-    top = max(1, min(job.request.top, len(job.keys) // 5))
-    found = [vars(concordance(scores[a], scores[b], top)) for a, b in pairs]
+
+    def of_pair(a: Floats, b: Floats) -> Record:
+        # With little in common, a top list of 100 would be all of it.
+        top = min(job.request.top, int(np.count_nonzero(np.isfinite(a + b))) // 5)
+        return vars(concordance(a, b, max(1, top)))
+
+    found = [of_pair(scores[a], scores[b]) for a, b in pairs]
     columns: dict[str, Cells] = {
         name: np.array([each[name] for each in found]) for name in found[0]
     }

@@ -21,7 +21,6 @@ from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.stored_fit import StoredFit, open_fit
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Inputs, inherited_inputs, read_revisions
-from arrayhouse.warehouse.storage.sample_table import is_numeric
 from arrayhouse.warehouse.storage.session import Session
 
 OMITTED_PERMUTATIONS = 2000
@@ -176,7 +175,7 @@ def _omitted(job: DiagnoseJob, residuals: Floats) -> dict[str, Cells]:
         codes = {level: code for code, level in enumerate(sorted(filter(None, set(cells))))}
         variable = (
             selection.numbers(name)
-            if is_numeric(selection.table.variables[name])
+            if selection.table.is_continuous(name)
             else np.array([codes.get(cell or "", -1) for cell in cells])
         )
         found.append(

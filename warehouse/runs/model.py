@@ -51,7 +51,7 @@ def build_model(table: SampleTable, request: FitRequest) -> Model:
     formula = parse_formula(request.formula)
     spelled = (tuple(dict.fromkeys(map(table.find, term))) for term in formula.terms)
     terms = list({frozenset(term): term for term in spelled}.values())
-    declared = {table.find(name) for name in formula.factors}
+    declared = {table.find(name) for name in formula.factors} | table.factors
     block = table.find(request.block) if request.block else None
     if block:
         if not terms or any(block in term for term in terms):
@@ -109,7 +109,7 @@ def _fill(selection: Selection, fill: Mapping[str, str], names: list[str]) -> li
         cells = table.variables[name]
         if name not in names:
             raise ArrayhouseError(f"--fill names {name}, which is not in the model; leave it out.")
-        if not is_numeric(selection.cells(name)):
+        if name in table.factors or not is_numeric(selection.cells(name)):
             value = find_level(f"level of {name}", value, sorted(filter(None, set(cells))))
         elif math.isnan(as_number(value)):
             raise ArrayhouseError(f"{name} is numeric, so --fill needs a number, not '{value}'.")

@@ -17,17 +17,24 @@ from arrayhouse.analytics.picking.contrasts import Conditions, build_conditions
 from arrayhouse.analytics.picking.options import PickOptions
 from arrayhouse.analytics.picking.pick import PickResult, pick_genes
 from arrayhouse.analytics.representatives import choose_representatives, standard_deviations
-from arrayhouse.warehouse.context import Context
+from arrayhouse.warehouse.context import Context, note
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers.model import Column
 from arrayhouse.warehouse.requests import PickRequest
 from arrayhouse.warehouse.runs.result import Rows, RunResult
-from arrayhouse.warehouse.runs.selection import Selection, by_variable, find_level, select_samples
+from arrayhouse.warehouse.runs.selection import (
+    Selection,
+    by_variable,
+    find_level,
+    is_series,
+    natural_key,
+    select_samples,
+)
 from arrayhouse.warehouse.runs.transforms import apply_transform, choose_transform
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
 from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, find_experiment, read_revisions
 from arrayhouse.warehouse.storage.probe_genes import ProbeGenes, read_probe_genes
-from arrayhouse.warehouse.storage.sample_table import SampleTable, read_sample_table
+from arrayhouse.warehouse.storage.sample_table import SampleTable, is_numeric, read_sample_table
 from arrayhouse.warehouse.storage.session import Record, Session
 from arrayhouse.warehouse.storage.tiles import read_values
 
@@ -110,7 +117,7 @@ def _factors(
     if by:
         coded = {name: selection.factor(name) for name in by}
         factors = {name: [f.levels[code] for code in f.codes] for name, f in coded.items()}
-        orders = {name: list(factor.levels) for name, factor in coded.items()}
+        orders = {name: _in_trend_order(list(factor.levels)) for name, factor in coded.items()}
     else:
         factors, orders = {_EACH_ARRAY: selection.samples}, {_EACH_ARRAY: selection.samples}
         table = SampleTable(table.samples, {**table.variables, _EACH_ARRAY: list(table.samples)})
@@ -125,7 +132,16 @@ def _factors(
             orders[name] = [first, *(level for level in levels if level != first)]
         elif name in listed:
             orders[name] = list(map(find, next(csv.reader([listed[name]], skipinitialspace=True))))
+        has_order = len(levels) < 3 or is_series(levels) or is_numeric(list(levels))
+        if by and not (has_order or name in listed or request.contrast):
+            note(f"Trends take {name} in the order {listing(orders[name])}; --order changes it.")
     return factors, orders
+
+
+def _in_trend_order(levels: list[str]) -> list[str]:
+    """Two levels stay as a fit has them, so that the signs agree."""
+    is_settled = len(levels) < 3 or is_numeric(list(levels))
+    return levels if is_settled else sorted(levels, key=natural_key)
 
 
 def _own_weights(

@@ -17,6 +17,8 @@ from arrayhouse.warehouse.storage.catalog import Experiment, Inputs, read_revisi
 from arrayhouse.warehouse.storage.sample_table import SampleTable, as_number, is_numeric
 from arrayhouse.warehouse.storage.session import Session
 
+_QUANTITY = re.compile(r"(\d+(?:\.\d+)?)", re.ASCII)
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -94,6 +96,17 @@ def select_samples(table: SampleTable, where: str | None, exclude: Sequence[str]
     reasons = {sample: "excluded" if sample in exclude else None for sample in selected}
     used = [index for sample, index in selected.items() if sample not in exclude]
     return Selection(table, used, [], reasons, read)
+
+
+def natural_key(level: str) -> tuple[list[str | float], str]:
+    """A key that puts 5 minutes before 10 minutes."""
+    parts = _QUANTITY.split(level.casefold())
+    return [float(part) if at % 2 else part for at, part in enumerate(parts)], level
+
+
+def is_series(levels: Iterable[str]) -> bool:
+    """Whether the levels differ only in their numbers, and so have an order of their own."""
+    return len({_QUANTITY.sub("0", level.casefold()) for level in levels}) == 1
 
 
 def is_same_level(a: str, b: str) -> bool:

@@ -43,6 +43,10 @@ class SampleTable:
     variables: dict[str, Column] = field(default_factory=dict)
     expressions: dict[str, str] = field(default_factory=dict)  # of the derived variables
     carried: set[str] = field(default_factory=set)  # those that are as the matrix file gave them
+    factors: set[str] = field(default_factory=set)  # declared categorical, even if they are numbers
+
+    def is_continuous(self, name: str) -> bool:
+        return name not in self.factors and is_numeric(self.variables[name])
 
     def spelling(self, name: str) -> str | None:
         return next((v for v in self.variables if v.casefold() == name.casefold()), None)
@@ -167,8 +171,8 @@ def read_sample_table(session: Session, experiment: Experiment) -> SampleTable:
             "SELECT sample FROM _store.samples WHERE experiment_id = ? ORDER BY sample_index", owner
         )
     )
-    for variable, expression, carried, cells in session.rows(
-        """SELECT variable, any_value(expression), bool_or(is_carried),
+    for variable, expression, carried, continuous, cells in session.rows(
+        """SELECT variable, any_value(expression), bool_or(is_carried), bool_or(is_numeric),
             list(value ORDER BY sample_index)
         FROM _store.variables JOIN _store.sample_annotations USING (experiment_id, variable)
         JOIN _store.samples USING (experiment_id, sample)
@@ -180,6 +184,8 @@ def read_sample_table(session: Session, experiment: Experiment) -> SampleTable:
             table.expressions[variable] = expression
         if carried:
             table.carried.add(variable)
+        if not continuous and is_numeric(cells):
+            table.factors.add(variable)
     return table
 
 
@@ -192,6 +198,7 @@ def write_sample_table(session: Session, experiment: Experiment, table: SampleTa
     )
     revisions = {
         f"variable:{name}": digest(sorted(zip(table.samples, cells, strict=True)))
+        + (" as a factor" if name in table.factors and is_numeric(cells) else "")
         for name, cells in table.variables.items()
     }
     set_revisions(session, experiment.name, {**revisions, "variables": digest(revisions)})
@@ -202,7 +209,7 @@ def write_sample_table(session: Session, experiment: Experiment, table: SampleTa
         {
             "position": np.arange(len(names)),
             "variable": names,
-            "is_numeric": np.array([is_numeric(cells) for cells in table.variables.values()]),
+            "is_numeric": np.array(list(map(table.is_continuous, names))),
             "is_carried": np.array([name in table.carried for name in names]),
             "expression": [table.expressions.get(name) for name in names],
         },

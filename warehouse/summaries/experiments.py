@@ -1,5 +1,6 @@
 """Experiments, collections and gene tables, described so that the next command can be written."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from arrayhouse.warehouse.errors import listing
@@ -115,9 +116,11 @@ def _levels(counts: list[tuple[str, int]]) -> str:
     whole = len(counts) <= 6 or (len(counts) <= 12 and sum(len(text) for text, _ in counts) < 100)
     if not whole:
         counts.sort(key=lambda each: -each[1])
+    cut = [t if len(t) <= _LONGEST_LEVEL else t[: _LONGEST_LEVEL - 3] + "..." for t, _ in counts]
+    alike = Counter(cut)
     shown = (
-        f"{text if len(text) <= _LONGEST_LEVEL else text[: _LONGEST_LEVEL - 3] + '...'} ({count})"
-        for text, count in counts
+        f"{short if alike[short] == 1 else text} ({count})"
+        for short, (text, count) in zip(cut, counts, strict=True)
     )
     return listing(shown, 12 if whole else 3)
 

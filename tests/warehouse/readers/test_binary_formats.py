@@ -160,6 +160,10 @@ def test_an_expression_set_gives_values_samples_and_genes(r_files, name):
     assert genes_of(matrix.probe_map)[:2] == [("p1_at", "11", "Aa"), ("p2_at", None, None)]
 
 
+def test_an_expression_set_says_which_variables_are_factors(r_files):
+    assert read(r_files / "set.rds").sheet.factors == {"sex"}
+
+
 def test_other_r_objects_are_read_if_they_are_a_labelled_table(r_files, save):
     assert_is_the_example(read(r_files / "matrix.rds"))
     assert_is_the_example(read(r_files / "frame.rds"))

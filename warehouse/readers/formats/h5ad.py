@@ -48,7 +48,9 @@ def read(source: Source) -> list[Matrix]:
         features.read([0]).texts[0],
         ids,
         values,
-        sheet=make_sheet(source.name, ids, variables) if variables else None,
+        sheet=make_sheet(source.name, ids, variables, factors=samples.factors)
+        if variables
+        else None,
         probe_map=carried_probe_map(features),
     )
     return [matrix]

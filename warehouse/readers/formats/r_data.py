@@ -96,7 +96,8 @@ def _table(source: str, frame: RValue) -> TypedTable:
             if cells.length != length:
                 raise ValueError(f"column '{name}' is not as long as its data frame")
             numbers = cells.numbers if cells.is_numeric else None
-            columns.append(TypedColumn(name, cells.texts, numbers))
+            is_factor = "factor" in cells.attribute("class")
+            columns.append(TypedColumn(name, cells.texts, numbers, is_factor))
     return TypedTable(source, "R data frame", columns, length)
 
 
@@ -130,13 +131,15 @@ def _expression_set(source: str, value: RValue) -> Matrix:
     if "exprs" not in assays:
         raise ArrayhouseError(f"{source} holds no 'exprs' matrix, only {listing(assays)}.")
     matrix = _matrix(source, assays["exprs"], "R ExpressionSet")
-    variables, organism = _phenotypes(_table(source, slots["phenoData"].attributes["data"]), matrix)
+    phenotypes = _table(source, slots["phenoData"].attributes["data"])
+    variables, organism = _phenotypes(phenotypes, matrix)
+    sheet = make_sheet(source, matrix.samples, variables, factors=phenotypes.factors)
     features = slots["featureData"].attributes["data"] if "featureData" in slots else None
     return replace(
         matrix,
         platform=next(filter(None, value.attribute("annotation")), None),
         organism=organism,
-        sheet=make_sheet(source, matrix.samples, variables) if variables else None,
+        sheet=sheet if variables else None,
         probe_map=carried_probe_map(_table(source, features)) if features else None,
     )
 
