@@ -126,7 +126,7 @@ class BlockFit:
 
     def _squares_by_difference(self) -> Floats:
         squares: Floats = self.raw_squares - np.vecdot(self.coordinates, self.coordinates)
-        cancelled = np.flatnonzero(squares < _LEAST_UNEXPLAINED * self.raw_squares)
+        cancelled = np.flatnonzero(~(squares > _LEAST_UNEXPLAINED * self.raw_squares))  # or NaN
         residuals = self._residuals_of(cancelled)
         squares[cancelled] = np.vecdot(residuals, residuals)
         return squares

@@ -124,3 +124,12 @@ def test_fit_matches_the_reference(model):
     for column in ("estimate", "se", "t"):
         expected = vignette.gene_stats(model, column)
         assert_allclose(getattr(fit, column), expected, rtol=0, atol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_value_whose_square_overflows_leaves_no_probe_ok_without_a_t():
+    values, design = twins.study(0, columns=2)
+    values[0, 0] = 1e200
+    fit = fit_linear_model(values, design, np.eye(2))
+    assert_array_equal(fit.status == 0, ~np.isnan(fit.t))
+    assert (fit.status[1:] == 0).all()

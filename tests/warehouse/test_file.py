@@ -1,9 +1,11 @@
 """The warehouse file: foreign and damaged ones, several users at once, and upkeep."""
 
+import signal
 import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -13,6 +15,7 @@ import pytest
 
 from arrayhouse.warehouse import Warehouse
 from arrayhouse.warehouse.queries.sql import querying
+from arrayhouse.warehouse.runs import fit
 from arrayhouse.warehouse.storage.database import Database
 from arrayhouse.warehouse.storage.instances import reusing_instances
 from tests.studies import make_study
@@ -229,3 +232,39 @@ def test_settings_end_with_the_query_or_write_that_made_them(loaded):
         with database.writing() as session:
             session.limit_memory()
         assert memory_limit() == usual
+
+
+@pytest.mark.parametrize("statement", ["ATTACH", "USE warehouse", "DETACH", "COMMIT"])
+@pytest.mark.parametrize("occurrence", [1, 2])
+def test_ctrl_c_in_a_notebook_lets_go_of_the_file(loaded, monkeypatch, statement, occurrence):
+    monkeypatch.setenv("ARRAYHOUSE_WAIT", "0")
+    execute, seen = duckdb.DuckDBPyConnection.execute, []
+
+    def interrupted(connection, sql, *arguments):
+        result = execute(connection, sql, *arguments)
+        seen.extend([sql] if statement in sql else [])
+        if statement in sql and len(seen) == occurrence:
+            raise KeyboardInterrupt
+        return result
+
+    monkeypatch.setattr(duckdb.DuckDBPyConnection, "execute", interrupted)
+    with pytest.raises(KeyboardInterrupt) as kept:  # as a notebook keeps the last traceback
+        [loaded.fit("study", "~ group", name) for name in ("one", "two")]
+    subprocess.run([*COMMAND, "drop", "fit", "--db", loaded.path], check=True)
+    assert kept.traceback
+
+
+def test_ctrl_c_while_a_fit_reads_waits_for_the_reader(loaded, monkeypatch):
+    read, finished = fit.read_values, []
+
+    def interrupted(*arguments):
+        time.sleep(0.1)  # lets the main thread start waiting
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.1)
+        finished.append(read(*arguments))
+
+    monkeypatch.setattr(fit, "read_values", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        loaded.fit("study", "~ group", "one")
+    assert len(finished) == 1
+    assert list(loaded.drop("fit")["name"]) == ["fit"]

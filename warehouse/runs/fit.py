@@ -65,12 +65,12 @@ def load(session: Session, request: FitRequest) -> FitJob:
             "instead."
         )
     selection = model.selection
+    samples = selection.used + selection.incomplete
     with ThreadPoolExecutor(1) as pool:
-        values = pool.submit(
-            read_values, session, experiment, selection.used + selection.incomplete
-        )
+        values = pool.submit(read_values, session, experiment, samples)
         genes, inputs = read_probe_genes(session, experiment), selection.inputs(session, experiment)
-    return FitJob(request, experiment, model, genes, values.result(), inputs)
+        # Within the block, so that after Ctrl-C the reader ends before its session does.
+        return FitJob(request, experiment, model, genes, values.result(), inputs)
 
 
 def _fit(job: FitJob) -> RunResult:

@@ -138,8 +138,10 @@ class Database:
         connection = connect()
         try:
             attach(connection, self.path, read_only=read_only)
-        except duckdb.Error as error:
+        except BaseException as error:
             connection.close()
+            if not isinstance(error, duckdb.Error) or isinstance(error, duckdb.InterruptException):
+                raise
             if holder := _HOLDER.search(str(error)):
                 return holder[1]
             if "file handle conflict" in str(error):

@@ -2,9 +2,10 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 
 import duckdb
@@ -25,19 +26,22 @@ def connect() -> Instance:
 def release(instance: Instance, is_reusable: bool) -> None:
     """Let go of the attached warehouse. An instance is reusable unless its settings changed."""
     spares = _spares.get()
-    if is_reusable and spares == []:
-        with suppress(duckdb.Error):  # a failed checkpoint, which closing also passes over
-            instance.execute("USE memory; DETACH warehouse")
-            spares.append(lambda: instance)
-            return
-    instance.close()
+    with ExitStack() as cleanup:
+        cleanup.callback(instance.close)
+        if is_reusable and spares == []:
+            with suppress(duckdb.Error):  # a failed checkpoint, which closing also passes over
+                instance.execute("USE memory; DETACH warehouse")
+                spares.append(lambda: instance)
+                cleanup.pop_all()
 
 
 @contextmanager
 def reusing_instances() -> Iterator[None]:
     """Start an instance while the command imports its modules, and keep it until the end."""
     with ThreadPoolExecutor(1) as pool:
-        spares: list[Callable[[], Instance]] = [pool.submit(_start).result]
+        spares: list[Callable[[], Instance]] = []
+        if threading.current_thread() is threading.main_thread():  # others may outlive the pools
+            spares.append(pool.submit(_start).result)
         token = _spares.set(spares)
         try:
             yield

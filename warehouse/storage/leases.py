@@ -34,14 +34,18 @@ class Lease:
     ) -> None:
         self._instance = instance = _instances.setdefault(path, _Instance())
         with instance.lock:
-            if instance.root is None:
-                instance.root, instance.prepared = open_root(), set()
-                instance.has_run_users_sql = False
-            instance.has_run_users_sql |= for_user
-            self._root = instance.root
-            self.connection = instance.root.cursor()
             instance.leases += 1
-        self.connection.execute("USE warehouse")
+            try:
+                if instance.root is None:
+                    instance.root, instance.prepared = open_root(), set()
+                    instance.has_run_users_sql = False
+                instance.has_run_users_sql |= for_user
+                self._root = instance.root
+                self.connection = instance.root.cursor()
+                self.connection.execute("USE warehouse")
+            except BaseException:  # Ctrl-C in a notebook must not leave the file held
+                self._leave()
+                raise
 
     def prepare_once(
         self, key: str, prepare: Callable[[duckdb.DuckDBPyConnection], object]
@@ -53,9 +57,15 @@ class Lease:
                 self._instance.prepared.add(key)
 
     def close(self) -> None:
-        self.connection.close()
-        with self._instance.lock:
-            self._instance.leases -= 1
-            if not self._instance.leases:
-                self._instance.root = None
-                release(self._root, not self._instance.has_run_users_sql)
+        try:
+            self.connection.close()
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        instance = self._instance
+        with instance.lock:
+            instance.leases -= 1
+            if not instance.leases and (root := instance.root):
+                instance.root = None
+                release(root, not instance.has_run_users_sql)
