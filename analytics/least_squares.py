@@ -90,7 +90,7 @@ class BlockFit:
 
     def __init__(self, values: Floats, vectors: Floats, *, sums_only: bool = False) -> None:
         probes, samples = values.shape
-        self.vectors = vectors
+        self.vectors, self._given = vectors, values
         self.raw_squares: Floats = np.vecdot(values, values)
         self.gaps: Integers = np.empty(0, np.int64)
         if not np.isfinite(self.raw_squares).all():
@@ -126,10 +126,21 @@ class BlockFit:
 
     def _squares_by_difference(self) -> Floats:
         squares: Floats = self.raw_squares - np.vecdot(self.coordinates, self.coordinates)
-        cancelled = np.flatnonzero(~(squares > _LEAST_UNEXPLAINED * self.raw_squares))  # or NaN
+        cancelled = _cancelled(squares, self.raw_squares)
         residuals = self._residuals_of(cancelled)
         squares[cancelled] = np.vecdot(residuals, residuals)
         return squares
+
+    def standard_deviations(self) -> Floats:
+        """Each probe's, about its mean and to about 11 digits; NaN under two values."""
+        counts = np.maximum(self.observed, 1)
+        means = self.total / counts
+        squares = self.raw_squares - means * self.total
+        cancelled = _cancelled(squares, self.raw_squares)
+        centred = np.nan_to_num(self._given[cancelled] - means[cancelled, None], posinf=0, neginf=0)
+        squares[cancelled] = np.vecdot(centred, centred)
+        squares[squares <= EXACT_FIT * self.raw_squares] = 0.0
+        return np.asarray(np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)))
 
     def _solve(self, products: Floats) -> Floats:
         coordinates = products.copy()
@@ -187,6 +198,11 @@ class BlockFit:
                 else:
                     outer = self.vectors[batch.absent[part]].reshape(-1, columns)
                     yield batch, part, (outer @ self.vectors.T).reshape(-1, size, samples)
+
+
+def _cancelled(differences: Floats, minuends: Floats) -> Integers:
+    """Where a difference has lost too many digits, or is NaN."""
+    return np.flatnonzero(~(differences > _LEAST_UNEXPLAINED * minuends))
 
 
 def _corrections(vectors: Floats, absent: Integers, counts: Integers) -> Iterator[Correction]:

@@ -33,10 +33,11 @@ class LinearFit:
     t: Floats
     p: Floats
     status: NDArray[np.int8]
-    # Per probe: residual variance and degrees of freedom; mean and count of the values
+    # Per probe: residual variance and degrees of freedom; then figures of the values themselves
     variance: Floats
     df: Floats
     mean: Floats
+    deviation: Floats
     observed: Integers
     # Probes x F tests: the numerator's mean square and degrees of freedom, F and its p-value
     f_mean_square: Floats
@@ -72,6 +73,7 @@ def fit_linear_model(
         variance=np.empty(probes),
         df=np.empty(probes),
         mean=np.empty(probes),
+        deviation=np.empty(probes),
         observed=np.empty(probes, dtype=np.int64),
         f_mean_square=np.empty(per_test),
         f_df=np.empty(per_test),
@@ -90,6 +92,7 @@ def fit_linear_model(
 
         fit.observed[rows] = block.observed
         fit.mean[rows] = block.total / np.where(block.observed > 0, block.observed, np.nan)
+        fit.deviation[rows] = block.standard_deviations()
         fit.df[rows] = block.df
         fit.variance[rows] = np.where(status == EXACT_FIT, 0.0, noise[:, 0])
         fit.status[rows] = np.where(undefined & fitted[:, None], NOT_ESTIMABLE, status[:, None])

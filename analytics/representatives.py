@@ -3,7 +3,7 @@
 import numpy as np
 
 from arrayhouse.analytics.arrays import Floats, Integers
-from arrayhouse.analytics.least_squares import Basis, BlockFit
+from arrayhouse.analytics.least_squares import BlockFit
 from arrayhouse.analytics.parallel import run_row_blocks
 
 CONTROL_PREFIX = "AFFX"
@@ -14,15 +14,14 @@ _TIE = 1e-9
 
 def standard_deviations(values: Floats) -> Floats:
     """Each row's standard deviation over the values that it has; NaN under two values."""
-    variances: Floats = np.full(len(values), np.nan)
+    deviations: Floats = np.empty(len(values))
+    no_terms = np.empty((values.shape[1], 0))
 
     def measure(rows: slice) -> None:
-        fit = BlockFit(values[rows], intercept, sums_only=True)
-        np.divide(fit.residual_squares, fit.df, out=variances[rows], where=fit.df > 0)
+        deviations[rows] = BlockFit(values[rows], no_terms, sums_only=True).standard_deviations()
 
-    intercept = Basis.of(np.ones((values.shape[1], 1)), values.shape[1]).vectors
     run_row_blocks(measure, *values.shape, cells=1 << 20)
-    return variances**0.5
+    return deviations
 
 
 def choose_representatives(deviations: Floats, genes: Integers, precedence: Integers) -> Integers:

@@ -1,3 +1,3 @@
-from arrayhouse.cli.main import program
+from arrayhouse.cli.process import program
 
 program()

@@ -1,14 +1,12 @@
-"""The entry point: the list of commands, and failures as one sentence."""
+"""The list of commands, and failures as one sentence."""
 
-import io
 import logging
-import signal
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
-from arrayhouse.cli import analysis, drawing, loading, process, querying, upkeep
+from arrayhouse.cli import analysis, drawing, loading, querying, upkeep
 from arrayhouse.cli.printing import printable
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.version import VERSION
@@ -92,27 +90,3 @@ def main(arguments: list[str] | None = None) -> None:
 def _fail(message: str) -> NoReturn:
     print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(1)
-
-
-def program() -> None:
-    """`main` as a process of its own."""
-    process.tune()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail in a narrow encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
-    interrupted = False
-
-    def interrupt(*_: object) -> None:
-        nonlocal interrupted
-        interrupted = True
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        with process.ending_quickly():
-            main()
-    except (Exception, KeyboardInterrupt):
-        if not interrupted:
-            raise
-        sys.exit(130)  # libraries turn Ctrl-C into errors of their own, during an import say
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -23,6 +23,7 @@ _ADJUSTMENTS: dict[str, Callable[[Floats], Floats]] = {
     "sidak": lambda p: multiple_testing.sidak(p, np.count_nonzero(~np.isnan(p))),
     "bonferroni": lambda p: np.minimum(p * np.count_nonzero(~np.isnan(p)), 1),
 }
+_UNEVEN = "linear_model needs one list of covariates for each value, all of one length"
 _COEFFICIENT_FIGURES = ("estimate", "se", "t", "p")
 
 
@@ -162,18 +163,27 @@ def _designs(covariates: pa.ChunkedArray, responses: list[Floats]) -> Iterator[F
     per_sample = nested.flatten()
     cells = to_floats(per_sample.flatten())
     widths = to_floats(per_sample.value_lengths().cast(pa.float64()))  # NaN for a NULL list
-    sample = cell = 0
+    starts = np.concatenate([[0], np.cumsum(np.fmax(widths, 0).astype(np.int64))])
+    sample = 0
+    last: tuple[bytes, bytes, int] | None = None
     for length, response in zip(nested.value_lengths().to_pylist(), responses, strict=True):
-        own = widths[sample : sample + (length or 0)]
-        present = ~np.isnan(own)
-        width = int(own[present].max(initial=0))
-        if length not in (None, len(response)) or (own[present] != width).any():
-            raise AnalysisError(
-                "linear_model needs one list of covariates for each value, all of one length"
-            )
-        rows = np.flatnonzero(present)
-        design = np.full((len(response), 1 + width), np.nan)
-        design[rows, 0] = 1
-        design[rows, 1:] = cells[cell : cell + len(rows) * width].reshape(len(rows), width)
+        if length not in (None, len(response)):
+            raise AnalysisError(_UNEVEN)
+        end = sample + (length or 0)
+        own, given = widths[sample:end], cells[starts[sample] : starts[end]]
+        if (key := (own.tobytes(), given.tobytes(), len(response))) != last:
+            last, design = key, _design(own, given, len(response))
         yield design
-        sample, cell = sample + len(own), cell + len(rows) * width
+        sample = end
+
+
+def _design(widths: Floats, cells: Floats, samples: int) -> Floats:
+    """An intercept and the covariates, with NaN for the samples whose list is NULL."""
+    rows = np.flatnonzero(~np.isnan(widths))
+    width = int(widths[rows].max(initial=0))
+    if (widths[rows] != width).any():
+        raise AnalysisError(_UNEVEN)
+    design = np.full((samples, 1 + width), np.nan)
+    design[rows, 0] = 1
+    design[rows, 1:] = cells.reshape(len(rows), width)
+    return design

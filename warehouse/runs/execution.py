@@ -2,17 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import asdict
-from importlib import import_module
 
 import numpy as np
 
 from arrayhouse.warehouse.context import Context
 from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.requests import DiagnoseRequest, RunRequest, restore
+from arrayhouse.warehouse.runs.imports import module_for
 from arrayhouse.warehouse.runs.result import Job, RunResult
 from arrayhouse.warehouse.storage.catalog import (
     Inputs,
@@ -28,21 +25,11 @@ from arrayhouse.warehouse.summaries.runs import describe_stored
 from arrayhouse.warehouse.summaries.summary import Summary
 from arrayhouse.warehouse.version import VERSION
 
-# Each has `load(session, request) -> Job`, and is imported only for its own kind of run.
-_MODULES = {
-    "fit": "fit",
-    "diagnose": "diagnosis",
-    "test": "set_test",
-    "pick": "pick",
-    "compare": "comparison",
-}
-_NEEDED_LATER = {"fit": ["scipy.special"], "diagnose": ["scipy.special"]}
 _LIBRARIES = ("duckdb", "numpy", "scipy", "pyarrow")
 
 
 def execute(context: Context, request: RunRequest, *, replace: bool = False) -> Summary:
-    module = import_module(f"arrayhouse.warehouse.runs.{_MODULES[request.kind]}")
-    with _importing_meanwhile(request.kind), context.database.reading() as session:
+    with module_for(request.kind) as module, context.database.reading() as session:
         _predecessor(session, request, replace)
         if isinstance(request, DiagnoseRequest):
             earlier = find_diagnosis(session, request.fit)
@@ -58,15 +45,6 @@ def execute(context: Context, request: RunRequest, *, replace: bool = False) -> 
         _store(session, request, inputs, result, _predecessor(session, request, replace))
         context.on_stored(session, request.kind, request.name)
         return describe_stored(session, request)
-
-
-@contextmanager
-def _importing_meanwhile(kind: str) -> Iterator[None]:
-    """Importing needs Python and reading hardly does, so they go well together."""
-    with ThreadPoolExecutor(1) as pool:
-        for name in _NEEDED_LATER.get(kind, ()):
-            pool.submit(import_module, name)  # a failure shows where the module is used
-        yield
 
 
 def _predecessor(session: Session, request: RunRequest, replace: bool) -> int | None:

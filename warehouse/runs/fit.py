@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrayhouse.analytics.arrays import Booleans, Floats, Integers
+from arrayhouse.analytics.arrays import Booleans, Floats
 from arrayhouse.analytics.linear_model import (
     NOT_ESTIMABLE,
     OK,
@@ -77,20 +77,24 @@ def _fit(job: FitJob) -> RunResult:
     request, model = job.request, job.model
     transform, not_positive = choose_transform(job.experiment, job.values, request.transform)
     values = apply_transform(np.require(job.values, requirements="W"), transform)
-    deviations = standard_deviations(values)
-    representatives = choose_representatives(deviations, job.genes.numbers, job.genes.places)
-    rows: Integers = np.arange(len(values))
-    genes = job.genes
-    values = values[:, : len(model.selection.used)]
-    if request.filter is not None:
-        rows = representatives = most_variable(deviations, representatives, request.filter)
-        if not rows.size:
-            raise ArrayhouseError(f"No gene passes --filter {request.filter}; lower it.")
-        values, genes = values[rows], genes.take(rows)
+    genes, representatives = job.genes, None
+    if request.filter is not None or model.selection.incomplete:
+        deviations = standard_deviations(values)
+        representatives = choose_representatives(deviations, genes.numbers, genes.places)
+        values = values[:, : len(model.selection.used)]
+        if request.filter is not None:
+            rows = most_variable(deviations, representatives, request.filter)
+            if not rows.size:
+                raise ArrayhouseError(f"No gene passes --filter {request.filter}; lower it.")
+            values, genes, representatives = values[rows], genes.take(rows), np.arange(len(rows))
 
     joint = [term for term in model.terms if len(model.design.weights_of(term)) > 1]
     tests = [model.design.weights_of(term) for term in joint]
     fit = fit_linear_model(values, model.design.matrix, model.weights, tests)
+    if representatives is None:  # the fit has seen every selected value, which spares a pass
+        representatives = choose_representatives(fit.deviation, genes.numbers, genes.places)
+    represents = np.zeros(len(values), np.bool_)
+    represents[representatives] = True
     moderated = moderate(fit, request.trend)
     statuses = np.bincount(fit.status.max(axis=1), minlength=len(STATUSES))
     prior_variances = moderated.prior.variance[~np.isnan(moderated.prior.variance)]
@@ -110,7 +114,7 @@ def _fit(job: FitJob) -> RunResult:
             "levels": model.selection.level_counts(model.factors),
             "numeric": [name for name in model.design.variables if name not in model.factors],
             "filled": model.filled,
-            "probes": len(rows),
+            "probes": len(values),
             "genes": len(representatives),
             "annotated": job.genes.annotated,
             "not_positive": not_positive,
@@ -120,7 +124,7 @@ def _fit(job: FitJob) -> RunResult:
             "prior_variance": np.median(prior_variances) if prior_variances.size else None,
         },
         rows=[
-            _gene_rows(model, genes, np.isin(rows, representatives, kind="table"), fit, moderated),
+            _gene_rows(model, genes, represents, fit, moderated),
             *([_term_rows(joint, genes, fit, moderated)] if joint else []),
         ],
         samples=model.selection.reasons,

@@ -19,7 +19,6 @@ from arrayhouse.warehouse.storage.catalog import Experiment
 from arrayhouse.warehouse.storage.session import Session
 
 TILE_WIDTH = 64
-_BATCH_ROWS = 2048  # a megabyte, which stays in the cache on its way into the matrix
 
 
 def write_values(session: Session, experiment_id: int, values: Floats, first_sample: int) -> None:
@@ -64,7 +63,7 @@ def read_values(session: Session, experiment: Experiment, samples: Sequence[int]
         copied = 0
         with session.connection.cursor() as cursor:
             query = f"SELECT probe_index, cells {own} AND first_sample = {firsts[tile]}"
-            for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
+            for batch in cursor.sql(query).to_arrow_reader(ROW_GROUP_ROWS):
                 cells = list_floats(batch["cells"]).reshape(len(batch), -1)
                 rows = _as_slice(to_integers(batch["probe_index"]))
                 if isinstance(rows, slice):
