@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from arrayhouse.analytics.linear_model import fit_linear_model
 from arrayhouse.analytics.representatives import (
     choose_representatives,
     most_variable,
@@ -21,6 +22,8 @@ def test_deviations_match_their_definition(seed, missing, level):
     present = [row[~np.isnan(row)].tolist() for row in values]
     expected = [statistics.stdev(row) if len(row) > 1 else np.nan for row in present]
     assert_allclose(standard_deviations(values), expected, rtol=1e-10)
+    design = np.column_stack([np.ones(5), np.arange(5)])
+    assert_allclose(fit_linear_model(values, design, np.eye(2)).deviation, expected, rtol=1e-10)
 
 
 @given(st.integers(0, 1000))

@@ -14,6 +14,9 @@ from arrayhouse.schema.format import OLDEST_DUCKDB
 
 Instance = duckdb.DuckDBPyConnection
 
+# Only closing an instance gives its memory back to the system.
+_IS_SMALL = "SELECT sum(memory_usage_bytes) < 200e6 FROM duckdb_memory()"
+
 _spares: ContextVar[list[Callable[[], Instance]] | None] = ContextVar("spares", default=None)
 
 
@@ -30,9 +33,10 @@ def release(instance: Instance, is_reusable: bool) -> None:
         cleanup.callback(instance.close)
         if is_reusable and spares == []:
             with suppress(duckdb.Error):  # a failed checkpoint, which closing also passes over
-                instance.execute("USE memory; DETACH warehouse")
-                spares.append(lambda: instance)
-                cleanup.pop_all()
+                if instance.execute(_IS_SMALL).fetchall() == [(True,)]:
+                    instance.execute("USE memory; DETACH warehouse")
+                    spares.append(lambda: instance)
+                    cleanup.pop_all()
 
 
 @contextmanager
