@@ -1,10 +1,12 @@
 """A Dask cluster as the place where steps compute. Its workers never open the warehouse."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from arrayhouse.warehouse.errors import ArrayhouseError
 from arrayhouse.warehouse.version import VERSION
@@ -28,8 +30,11 @@ class DaskCluster:
         self, function: Callable[[Any, Any], Result], shared: Any, chunks: Sequence[Any]
     ) -> Iterator[Result]:
         # Submitted rather than scattered: the scheduler can then send it again if a worker dies.
-        held = self.client.submit(_Opaque(shared).unwrap, pure=False)
-        futures = [self.client.submit(function, held, chunk, pure=False) for chunk in chunks]
+        held = self.client.submit(_Parcel(shared).itself, pure=False)
+        futures = [
+            self.client.submit(_Parcel.use, held, function, chunk, key=_key_for(function))
+            for chunk in chunks
+        ]
         futures.reverse()
         while futures:
             yield self._result(futures.pop())
@@ -52,14 +57,25 @@ class DaskCluster:
             ) from error
 
 
-class _Opaque:
+class _Parcel:
     """Keeps Dask from searching a large argument for tasks."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
-    def unwrap(self) -> Any:
-        return self.content
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays arrive at any address, and NumPy rounds the products of unaligned ones otherwise.
+        self.content = copy.deepcopy(state["content"])
+
+    def itself(self) -> "_Parcel":
+        return self
+
+    def use(self, function: Callable[[Any, Any], Result], chunk: Any) -> Result:
+        return function(self.content, chunk)
+
+
+def _key_for(function: Callable[..., Any]) -> str:
+    return f"{function.__name__}-{uuid4().hex}"
 
 
 def _apply(call: tuple[Callable[..., Result], tuple[Any, ...]], _: None) -> Result:
