@@ -90,7 +90,7 @@ class BlockFit:
 
     def __init__(self, values: Floats, vectors: Floats, *, sums_only: bool = False) -> None:
         probes, samples = values.shape
-        self.vectors, self._given = vectors, values
+        self.vectors, self._values = vectors, values
         self.raw_squares: Floats = np.vecdot(values, values)
         self.gaps: Integers = np.empty(0, np.int64)
         if not np.isfinite(self.raw_squares).all():
@@ -98,7 +98,6 @@ class BlockFit:
             values = np.array(values, dtype=np.float64, order="C")
             values.ravel()[self.gaps] = 0.0
             self.raw_squares = np.vecdot(values, values)
-        self._values = values
         gap_counts = np.bincount(self.gaps // samples, minlength=probes)
         self.observed = samples - gap_counts
         self.corrections = list(_corrections(vectors, self.gaps % samples, gap_counts))
@@ -137,7 +136,9 @@ class BlockFit:
         means = self.total / counts
         squares = self.raw_squares - means * self.total
         cancelled = _cancelled(squares, self.raw_squares)
-        centred = np.nan_to_num(self._given[cancelled] - means[cancelled, None], posinf=0, neginf=0)
+        centred = np.nan_to_num(
+            self._values[cancelled] - means[cancelled, None], posinf=0, neginf=0
+        )
         squares[cancelled] = np.vecdot(centred, centred)
         squares[squares <= EXACT_FIT * self.raw_squares] = 0.0
         return np.asarray(np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)))

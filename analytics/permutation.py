@@ -109,9 +109,8 @@ def permutation_test(
         p_upper=p_upper,
         p=p,
         q=benjamini_hochberg(p),
-        p_family=np.maximum(
-            p_family, p
-        ),  # a skewed null can put the maximum's p below the set's own
+        # A skewed null can put the maximum's p below the set's own.
+        p_family=np.maximum(p_family, p),
         null_mean=null_mean,
         null_sd=null_sd,
         permutations=performed,

@@ -84,7 +84,7 @@ def measure(values: Floats, conditions: Conditions, options: PickOptions) -> Mea
     status[at_limit_throughout(arrays, status == SCORED)] = AT_LIMIT
     _check_enough(status)
     scored = status == SCORED
-    tied = any(list(map_on_threads(has_pile, arrays)))
+    tied = any(map_on_threads(has_pile, arrays))
     if not scored.all():
         sums, counts, kept = sums[:, scored], counts[:, scored], np.count_nonzero(scored)
         for array in arrays:  # in place, as a copy would be as large as the matrix

@@ -132,14 +132,9 @@ def band_path(location: pa.ChunkedArray) -> pa.Array:
 def linear_model(values: pa.ChunkedArray, covariates: pa.ChunkedArray) -> pa.Array:
     """Rows that share their covariates, as probes usually do, are fitted together."""
     responses = _lists(values)
-    designs = list(_designs(covariates, responses))
-    together = defaultdict(list)
-    for row, design in enumerate(designs):
-        together[design.shape, design.tobytes()].append(row)
     figures = {name: [np.empty(0)] * len(responses) for name in _COEFFICIENT_FIGURES}
     df, sd = np.full((2, len(responses)), np.nan)
-    for rows in together.values():
-        design = designs[rows[0]]
+    for design, rows in _designs(covariates, responses):
         complete = ~np.isnan(design).any(axis=1)
         design = design[complete]
         if not len(design) or np.linalg.matrix_rank(design) < design.shape[1]:
@@ -158,23 +153,25 @@ def linear_model(values: pa.ChunkedArray, covariates: pa.ChunkedArray) -> pa.Arr
     return pa.StructArray.from_arrays(fields, [*figures, "df", "residual_sd"])
 
 
-def _designs(covariates: pa.ChunkedArray, responses: list[Floats]) -> Iterator[Floats]:
+def _designs(
+    covariates: pa.ChunkedArray, responses: list[Floats]
+) -> Iterator[tuple[Floats, list[int]]]:
+    """Each distinct design, with the rows that have it."""
     nested = covariates.combine_chunks()
     per_sample = nested.flatten()
     cells = to_floats(per_sample.flatten())
     widths = to_floats(per_sample.value_lengths().cast(pa.float64()))  # NaN for a NULL list
     starts = np.concatenate([[0], np.cumsum(np.fmax(widths, 0).astype(np.int64))])
-    sample = 0
-    last: tuple[bytes, bytes, int] | None = None
-    for length, response in zip(nested.value_lengths().to_pylist(), responses, strict=True):
-        if length not in (None, len(response)):
+    together, end = defaultdict(list), 0
+    for row, length in enumerate(nested.value_lengths().to_pylist()):
+        samples = len(responses[row])
+        if length not in (None, samples):
             raise AnalysisError(_UNEVEN)
-        end = sample + (length or 0)
-        own, given = widths[sample:end], cells[starts[sample] : starts[end]]
-        if (key := (own.tobytes(), given.tobytes(), len(response))) != last:
-            last, design = key, _design(own, given, len(response))
-        yield design
-        sample = end
+        start, end = end, end + (length or 0)
+        own, given = widths[start:end], cells[starts[start] : starts[end]]
+        together[own.tobytes(), given.tobytes(), samples].append(row)
+    for (own_bytes, given_bytes, samples), rows in together.items():
+        yield _design(np.frombuffer(own_bytes), np.frombuffer(given_bytes), samples), rows
 
 
 def _design(widths: Floats, cells: Floats, samples: int) -> Floats:

@@ -13,7 +13,7 @@ from arrayhouse.warehouse.readers.id_columns import counts_rows, is_numbering, k
 from arrayhouse.warehouse.readers.long_layout import read_long
 from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.readers.probe_columns import gene_columns, make_probe_map
-from arrayhouse.warehouse.readers.sheet_columns import make_sheet
+from arrayhouse.warehouse.readers.sheet_columns import carried_sheet
 from arrayhouse.warehouse.readers.summaries import first_summary_row, statistic_columns
 from arrayhouse.warehouse.readers.table import Rows, Table
 
@@ -113,9 +113,7 @@ def _transposed(table: Table) -> Matrix:
         [table.header[at] for at in probes],
         samples,
         rows.values.T,
-        sheet=make_sheet(table.source, samples, variables, factors=table.factors)
-        if variables
-        else None,
+        sheet=carried_sheet(table.source, samples, variables, table.factors),
         notes=key_notes(table, key),
     )
 

@@ -7,7 +7,7 @@ from arrayhouse.warehouse.errors import ArrayhouseError, listing
 from arrayhouse.warehouse.readers import limits, names
 from arrayhouse.warehouse.readers.id_columns import is_numbering
 from arrayhouse.warehouse.readers.model import Matrix
-from arrayhouse.warehouse.readers.sheet_columns import make_sheet
+from arrayhouse.warehouse.readers.sheet_columns import carried_sheet
 from arrayhouse.warehouse.readers.table import Table
 
 
@@ -53,9 +53,7 @@ def read_long(table: Table) -> Matrix:
         list(probes),
         list(samples),
         values,
-        sheet=make_sheet(table.source, list(samples), variables, factors=table.factors)
-        if variables
-        else None,
+        sheet=carried_sheet(table.source, list(samples), variables, table.factors),
         notes=(f"Columns left out, as they vary within a sample: {listing(unused)}.",)
         if unused
         else (),

@@ -50,6 +50,13 @@ def make_sheet(
     return SampleSheet(source, ids, variables, id_name or "sample", frozenset(declared))
 
 
+def carried_sheet(
+    source: str, samples: list[str], columns: Sequence[NamedCells], factors: Collection[str] = ()
+) -> SampleSheet | None:
+    """The sheet that comes with a matrix, if its file has any variables."""
+    return make_sheet(source, samples, columns, factors=factors) if columns else None
+
+
 def sheet_from_table(table: Table) -> SampleSheet:
     """The sheet in a table with a row per sample."""
     row_numbers = 0 if table.header and is_numbering(table, 0) else None

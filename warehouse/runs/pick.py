@@ -132,16 +132,19 @@ def _factors(
             orders[name] = [first, *(level for level in levels if level != first)]
         elif name in listed:
             orders[name] = list(map(find, next(csv.reader([listed[name]], skipinitialspace=True))))
-        has_order = len(levels) < 3 or is_series(levels) or is_numeric(list(levels))
+        has_order = _keeps_order(levels) or is_series(levels)
         if by and not (has_order or name in listed or request.contrast):
             note(f"Trends take {name} in the order {listing(orders[name])}; --order changes it.")
     return factors, orders
 
 
+def _keeps_order(levels: list[str]) -> bool:
+    """Numbers are in order already, and two levels stay as a fit has them so that signs agree."""
+    return len(levels) < 3 or is_numeric(list(levels))
+
+
 def _in_trend_order(levels: list[str]) -> list[str]:
-    """Two levels stay as a fit has them, so that the signs agree."""
-    is_settled = len(levels) < 3 or is_numeric(list(levels))
-    return levels if is_settled else sorted(levels, key=natural_key)
+    return levels if _keeps_order(levels) else sorted(levels, key=natural_key)
 
 
 def _own_weights(

@@ -156,6 +156,5 @@ def _require_distinct(variable: str, levels: list[str]) -> None:
         if len(alike) > 1:
             raise ArrayhouseError(
                 f"The levels {' and '.join(map(repr, alike))} of {variable} differ only in case "
-                "or encoding; "
-                "spell them alike in the sheet, or derive a variable with lower()."
+                "or encoding; spell them alike in the sheet, or derive a variable with lower()."
             )

@@ -22,7 +22,12 @@ from arrayhouse.warehouse.runs.result import Rows, RunResult
 from arrayhouse.warehouse.runs.selection import find_level
 from arrayhouse.warehouse.runs.stored_fit import StoredFit, open_fit
 from arrayhouse.warehouse.storage.arrow import Cells, Coded
-from arrayhouse.warehouse.storage.catalog import Inputs, inherited_inputs, read_revisions
+from arrayhouse.warehouse.storage.catalog import (
+    SAME_EFFECT,
+    Inputs,
+    inherited_inputs,
+    read_revisions,
+)
 from arrayhouse.warehouse.storage.session import Session
 
 
@@ -159,8 +164,7 @@ def load(session: Session, request: SetTestRequest) -> SetTestJob:
         hypothesis = hypothesis_for(design, effect, blocks)
         testable = fit.rows(
             session,
-            "is_representative AND status = 'ok' AND term = ? "
-            "AND level IS NOT DISTINCT FROM ? AND reference IS NOT DISTINCT FROM ?",
+            f"is_representative AND status = 'ok' AND {SAME_EFFECT}",
             *effect_label(effect).values(),
         )
         sets = load_sets(session, fit, testable, request.sets, request.min_size)

@@ -28,12 +28,15 @@ class StoredFit:
         return apply_transform(stored, self.run.parameters["transform"])
 
     def rows(self, session: Session, condition: str = "true", *parameters: object) -> Integers:
-        """Positions of the fitted probes with a result that meets `condition`, by probe id."""
+        """Positions of the fitted probes with a result that meets `condition`, by probe id.
+
+        The condition's parameters are numbered from $2.
+        """
         found = session.arrays(
-            f"""SELECT probe_index FROM _store.probes WHERE experiment_id = ? AND probe IN (
-                SELECT probe FROM _store.gene_stats WHERE run_id = ? AND {condition})
+            f"""SELECT probe_index FROM _store.probes
+            WHERE experiment_id = {self.experiment.experiment_id} AND probe IN (
+                SELECT probe FROM _store.gene_stats WHERE run_id = $1 AND {condition})
             ORDER BY probe""",
-            self.experiment.experiment_id,
             self.run.run_id,
             *parameters,
         )

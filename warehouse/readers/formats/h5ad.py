@@ -9,7 +9,7 @@ from arrayhouse.warehouse.readers import limits
 from arrayhouse.warehouse.readers.frames import frame_table
 from arrayhouse.warehouse.readers.model import Matrix
 from arrayhouse.warehouse.readers.probe_columns import carried_probe_map
-from arrayhouse.warehouse.readers.sheet_columns import make_sheet
+from arrayhouse.warehouse.readers.sheet_columns import carried_sheet
 from arrayhouse.warehouse.readers.sources import Source, decoding
 
 
@@ -48,9 +48,7 @@ def read(source: Source) -> list[Matrix]:
         features.read([0]).texts[0],
         ids,
         values,
-        sheet=make_sheet(source.name, ids, variables, factors=samples.factors)
-        if variables
-        else None,
+        sheet=carried_sheet(source.name, ids, variables, samples.factors),
         probe_map=carried_probe_map(features),
     )
     return [matrix]

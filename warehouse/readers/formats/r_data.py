@@ -12,7 +12,7 @@ from arrayhouse.warehouse.readers.geo_samples import commonest, geo_columns
 from arrayhouse.warehouse.readers.layouts import Layout, matrix_from_table
 from arrayhouse.warehouse.readers.model import Matrix, SampleSheet
 from arrayhouse.warehouse.readers.probe_columns import carried_probe_map
-from arrayhouse.warehouse.readers.sheet_columns import NamedCells, make_sheet, sheet_from_table
+from arrayhouse.warehouse.readers.sheet_columns import NamedCells, carried_sheet, sheet_from_table
 from arrayhouse.warehouse.readers.sources import Source, decoding
 from arrayhouse.warehouse.readers.table import TypedColumn, TypedTable
 
@@ -133,13 +133,12 @@ def _expression_set(source: str, value: RValue) -> Matrix:
     matrix = _matrix(source, assays["exprs"], "R ExpressionSet")
     phenotypes = _table(source, slots["phenoData"].attributes["data"])
     variables, organism = _phenotypes(phenotypes, matrix)
-    sheet = make_sheet(source, matrix.samples, variables, factors=phenotypes.factors)
     features = slots["featureData"].attributes["data"] if "featureData" in slots else None
     return replace(
         matrix,
         platform=next(filter(None, value.attribute("annotation")), None),
         organism=organism,
-        sheet=sheet if variables else None,
+        sheet=carried_sheet(source, matrix.samples, variables, phenotypes.factors),
         probe_map=carried_probe_map(_table(source, features)) if features else None,
     )
 
