@@ -297,6 +297,11 @@ class TestAppend:
         loaded.ingest(new.values, "study", samples=new.samples.assign(batch="4b"), append=True)
         assert "batch was numeric, but is now '4b'" in loaded.refresh()["message"].dropna().item()
 
+    def test_nor_does_it_when_the_numbers_are_declared_a_factor(self, loaded):
+        loaded.fit("study", "~ batch", "slope")
+        loaded.annotate("study", samples=make_study().samples.astype({"batch": "category"}))
+        assert "but is now a factor" in loaded.refresh()["message"].dropna().item()
+
     def test_it_equals_one_ingest_and_refresh_catches_up(self, loaded):
         old, new = make_study(), make_study(1, samples=40, prefix="n")
         new.samples.loc["n00", "group"] = "benign"  # sorts before the reference

@@ -74,6 +74,10 @@ def _require_same_types(fit: Run, model: Model) -> None:
     if changed := sorted(set(fit.details["numeric"]) & model.factors.keys()):
         name = changed[0]
         words = [level for level in model.factors[name].levels if math.isnan(as_number(level))]
+        if not words:
+            raise ArrayhouseError(
+                f"{name} was numeric, but is now a factor; run the fit again with --replace."
+            )
         raise ArrayhouseError(
             f"{name} was numeric, but is now '{listing(words)}' for some samples; "
             "correct that with annotate."
